@@ -1,0 +1,21 @@
+# Halluscope: fetch, translate, score, detect, aggregate.
+#
+# There is no `configfile:` directive, because Snakemake would merge a user's config into it.
+# Without `--configfile`, the plan is that of the quick study, config/config.yaml.
+
+include: "workflow/rules/common.smk"
+include: "workflow/rules/fetch.smk"
+include: "workflow/rules/translate.smk"
+include: "workflow/rules/score.smk"
+include: "workflow/rules/detect.smk"
+include: "workflow/rules/aggregate.smk"
+
+
+rule all:
+    default_target: True
+    input:
+        jobs.results(),
+
+
+onsuccess:
+    print_summary(written_since=STARTED)

@@ -1,0 +1,56 @@
+"""`halluscope run`: the workflow, from anywhere."""
+
+import logging
+import os
+import re
+from pathlib import Path
+
+from halluscope.config.reader import read_yaml
+from halluscope.console import USER_ERROR, print_summary
+from halluscope.paths import ROOT
+
+
+class Narrator(logging.Filter):
+    """Lets through Snakemake's warnings, errors and count of steps. The jobs report their own progress."""
+
+    def __init__(self) -> None:
+        super().__init__()
+        self.nothing_to_do = False
+        self.explained = False
+
+    def filter(self, record: logging.LogRecord) -> bool:
+        event, message = str(getattr(record, "event", "")), record.getMessage()
+        if message.startswith("Nothing to be done"):
+            self.nothing_to_do = True
+            return True
+        if re.search(rf"non-zero exit status {USER_ERROR}\b", message):
+            self.explained = True  # The job has said what is wrong, and what follows would only bury that.
+        if self.explained:
+            return False
+        return record.levelno >= logging.ERROR or event == "progress"
+
+
+def run(config: Path | None, folder: Path, snakemake_args: list[str]) -> int:
+    if config:
+        read_yaml(config)  # Snakemake reads it first, and would answer a slip with a traceback.
+    from snakemake.cli import args_to_api, parse_args
+    from snakemake.logging import logger
+
+    folder = folder.absolute()
+    folder.mkdir(parents=True, exist_ok=True)
+    parser, args = parse_args(
+        [
+            *["--profile", str(ROOT / "workflow" / "profiles" / "local")],
+            *snakemake_args,
+            *["--snakefile", str(ROOT / "Snakefile"), "--directory", str(folder)],
+            *(["--configfile", str(config.absolute())] if config else []),
+        ]
+    )
+    narrator = Narrator()
+    if not (args.dryrun or args.verbose or args.printshellcmds):
+        logger.addFilter(narrator)
+    succeeded = args_to_api(args, parser)
+    if succeeded and narrator.nothing_to_do and not (args.targets or args.until or args.omit_from):
+        os.chdir(folder)
+        print_summary()
+    return 0 if succeeded else USER_ERROR if narrator.explained else 1

@@ -1,0 +1,1 @@
+"""The config file: its schema, which holds every default, and its reader."""

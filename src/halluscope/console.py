@@ -1,0 +1,32 @@
+"""What a person sees at the start and end of a run, through `halluscope run` or `snakemake`."""
+
+import sys
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+from halluscope.errors import HalluscopeError
+from halluscope.paths import SUMMARY
+
+USER_ERROR = 2
+
+
+@contextmanager
+def stopping_on_mistakes() -> Iterator[None]:
+    """End with one message, and no traceback, on a mistake that the user can fix."""
+    try:
+        yield
+    except (HalluscopeError, OSError) as error:
+        print(f"Error: {error}", file=sys.stderr, flush=True)
+        sys.exit(USER_ERROR)
+
+
+def print_summary(written_since: float = 0) -> None:
+    """Print the tables, unless they are older than a run that did not aim at them."""
+    summary = Path(SUMMARY)
+    if summary.exists() and summary.stat().st_mtime >= written_since:
+        print(f"\n{summary.read_text(encoding='utf-8')}")
+        print(
+            f"Results are in {summary.parent.absolute()}: the rates in tables/, each sentence in sentences/.",
+            flush=True,
+        )

@@ -1,0 +1,74 @@
+"""Joins a study's translations and scores, and gives each sentence its verdicts."""
+
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+
+import polars as pl
+
+from halluscope.detect.thresholds import Thresholds
+from halluscope.errors import HalluscopeError
+from halluscope.settings import Detection
+from halluscope.tables import ANSWERED, ROW, SCORES, SENTENCE_SCORES, TEXTS, Schema, run_of, scan_tables
+
+THRESHOLDS: Schema = {
+    "model": pl.String,
+    "calibrated_on": pl.String,
+    "alti_threshold": pl.Float64,
+    "labse_veto": pl.Float64,
+    "quantile": pl.Float64,
+    "veto_quantile": pl.Float64,
+    "calibration_sentences": pl.Int64,
+}
+
+
+def oscillatory() -> pl.Expr:
+    """Repeats an n-gram more than its source does, and is not a good translation anyway."""
+    return (pl.col("tng") >= pl.col("tng_threshold")) & (pl.col("bleu") <= pl.col("max_bleu"))
+
+
+def detached() -> pl.Expr:
+    """Draws little on its source, and LaBSE does not vouch for it. Null, never false, without ALTI+."""
+    vetoed = (pl.col("labse") > pl.col("labse_veto")).fill_null(False)
+    return pl.when(pl.col("alti").is_not_null()).then((pl.col("alti") < pl.col("alti_threshold")) & ~vetoed)
+
+
+def judge(scored: pl.DataFrame, thresholds: pl.DataFrame) -> pl.DataFrame:
+    """`hallucination` is three-valued: without ALTI+, it is true for a loop and otherwise null."""
+    return (
+        scored.join(thresholds, on="model", how="left", maintain_order="left")
+        .with_columns(oscillatory=oscillatory(), detached=detached())
+        .with_columns(hallucination=pl.col("oscillatory") | pl.col("detached"))
+    )
+
+
+def thresholds_table(settings: Detection, calibrated: Sequence[Thresholds]) -> pl.DataFrame:
+    """Every value that the verdicts of each model rest on."""
+    values = {
+        found.model: (
+            found.model,
+            found.alti,
+            found.labse,
+            found.quantile,
+            found.veto_quantile,
+            found.sentences,
+        )
+        for found in calibrated
+    }
+    none = (None,) * (len(THRESHOLDS) - 1)
+    rows = [(model, *values.get(settings.thresholds_of.get(model, ""), none)) for model in settings.models]
+    return pl.DataFrame(rows, THRESHOLDS, orient="row").with_columns(**settings.detector.model_dump())
+
+
+def join_scores(
+    translations: Sequence[Path], scores: Mapping[str, Sequence[Path]], with_alti: Sequence[str]
+) -> pl.DataFrame:
+    rows = scan_tables(translations).select(*ROW, *TEXTS, "translation", "status").collect()
+    for metric, paths in scores.items():
+        table = scan_tables(paths) if paths else pl.LazyFrame(schema=SCORES[metric])
+        columns = table.select(*ROW, *(name for name in SCORES[metric] if name in SENTENCE_SCORES)).collect()
+        rows = rows.join(columns, on=list(ROW), how="left", validate="1:1", maintain_order="left")
+        due = ANSWERED & pl.col("model").is_in(list(with_alti)) if metric == "alti" else ANSWERED
+        unscored = rows.filter(due & ~pl.col(metric).is_finite().fill_null(False))
+        if unscored.height:
+            raise HalluscopeError(f"{run_of(unscored)}: sentence {unscored['id'][0]} has no {metric} score.")
+    return rows

@@ -1,0 +1,31 @@
+"""Mistakes that a user can fix."""
+
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+from difflib import get_close_matches
+
+
+class HalluscopeError(ValueError):
+    """Shown as one message, with no traceback. It names the file or key, the cause and the fix."""
+
+
+def unknown(what: str, name: str, known: Iterable[str]) -> HalluscopeError:
+    """The error for a name that is not among the known ones, with the nearest of those."""
+    choices = sorted(known)
+    if nearest := get_close_matches(name, choices, n=1, cutoff=0.5):
+        return HalluscopeError(f"unknown {what} '{name}'. Did you mean '{nearest[0]}'?")
+    return HalluscopeError(f"unknown {what} '{name}'. Known: {', '.join(choices) or 'none'}.")
+
+
+def cause(error: BaseException) -> str:
+    """Another library's error, on one line."""
+    return " ".join(str(error).split()) or type(error).__name__
+
+
+@contextmanager
+def at(place: object) -> Iterator[None]:
+    """Say which key, model or file a mistake inside the block belongs to."""
+    try:
+        yield
+    except HalluscopeError as error:
+        raise HalluscopeError(f"{place}: {error}") from None

@@ -1,0 +1,51 @@
+"""Brings a model from the hub, and records exactly what came."""
+
+import re
+from pathlib import Path
+
+from huggingface_hub import snapshot_download
+
+from halluscope.checkpoint import SETTINGS_FILES, WEIGHT_FORMATS, Checkpoint, checkpoint_files, matching_files
+from halluscope.errors import HalluscopeError, cause
+from halluscope.files import value_digest, write_text
+from halluscope.inputs import folder_digests
+from halluscope.paths import STATE
+from halluscope.settings import Origin
+
+
+def fetch_checkpoint(origin: Origin) -> Checkpoint:
+    if not origin.hub:
+        return Checkpoint(digest=str(origin.digest))
+    print(f"Fetching {origin.hub}", flush=True)
+    # A branch can move. The first commit that it gave stays in use, even if this job runs again.
+    pin = STATE / "revisions" / value_digest(origin)[:24]
+    folder = _download(origin.hub, pin.read_text() if pin.exists() else origin.revision)
+    files = folder_digests(folder, checkpoint_files(folder))
+    for name, digest in files.items():
+        _require_intact(folder / name, digest, origin.hub)
+    write_text(pin, folder.name)
+    return Checkpoint(digest=value_digest(files), hub=origin.hub, revision=folder.name, files=files)
+
+
+def _download(hub: str, revision: str | None) -> Path:
+    """Only one format of the weights is brought."""
+    for weights in WEIGHT_FORMATS:
+        try:
+            folder = Path(str(snapshot_download(hub, revision=revision, allow_patterns=SETTINGS_FILES + weights)))
+        except Exception as error:  # The hub's client lets those of its HTTP library through.
+            raise HalluscopeError(
+                f"'{hub}' is no folder beside the config, and could not be fetched from the model hub: {cause(error)}"
+            ) from None
+        if matching_files(folder, weights):
+            break
+        revision = folder.name
+    return folder
+
+
+def _require_intact(file: Path, digest: str, hub: str) -> None:
+    """The cache names a large file by the SHA-256 that the hub gave for it."""
+    blob = file.parent / file.readlink() if file.is_symlink() else file
+    if re.fullmatch("[0-9a-f]{64}", blob.name) and blob.name != digest:
+        blob.unlink()
+        file.unlink(missing_ok=True)
+        raise HalluscopeError(f"{file.name} of {hub} failed its checksum and was deleted. Run again.")

@@ -1,0 +1,39 @@
+"""Runs a typed function as a job's command line."""
+
+import argparse
+import inspect
+import sys
+import warnings
+from collections.abc import Callable
+from pathlib import Path
+from typing import TypeVar, get_origin, get_type_hints
+
+from pydantic import BaseModel, TypeAdapter
+
+from halluscope.console import stopping_on_mistakes
+
+Record = TypeVar("Record", bound=BaseModel)
+
+
+def run_job(main: Callable[..., None]) -> None:
+    """Each parameter is an option. Settings come as JSON, and an option left empty is None."""
+    types = get_type_hints(main)
+    names = list(inspect.signature(main).parameters)
+    parser = argparse.ArgumentParser(description=sys.modules[main.__module__].__doc__)
+    for name in names:
+        nargs = "*" if get_origin(types[name]) is list else "?"
+        parser.add_argument(f"--{name.replace('_', '-')}", nargs=nargs, required=True)
+    given = vars(parser.parse_args())
+    warnings.filterwarnings("ignore", "Recommended: pip install sacremoses")  # Marian never calls it.
+    with stopping_on_mistakes():
+        main(**{name: _parse(given[name], types[name]) for name in names})
+
+
+def _parse(value: str | list[str] | None, expected: type) -> object:
+    if isinstance(expected, type) and issubclass(expected, BaseModel):
+        return expected.model_validate_json(str(value))
+    return TypeAdapter(expected).validate_python(value)
+
+
+def read_record(kind: type[Record], path: Path) -> Record:
+    return kind.model_validate_json(path.read_bytes())

@@ -1,0 +1,85 @@
+"""Languages, their many spellings, and directions."""
+
+import csv
+from collections.abc import Iterable
+from difflib import get_close_matches
+from typing import Literal, NamedTuple
+
+from pydantic import BaseModel
+
+from halluscope.errors import HalluscopeError
+from halluscope.paths import ROOT
+
+Resource = Literal["low", "mid", "high", "unknown"]
+RESOURCE_LEVELS: tuple[Resource, ...] = ("low", "mid", "high", "unknown")
+
+
+class Language(BaseModel, frozen=True):
+    code: str
+    name: str
+    resource: Resource = "unknown"
+    m2m100: str | None = None
+    nllb: str | None = None
+    flores101: str | None = None
+    word_length: float | None = None
+    """Characters to a word, for a language written without spaces."""
+    aliases: str = ""
+
+    @property
+    def spellings(self) -> list[str]:
+        codes = [self.code, self.m2m100, self.flores101, *self.aliases.split(), self.nllb]
+        return list(dict.fromkeys(code for code in codes if code))
+
+
+class Direction(NamedTuple):
+    source: Language
+    target: Language
+
+    def __str__(self) -> str:
+        return f"{self.source.code}-{self.target.code}"
+
+    @property
+    def resource(self) -> Resource:
+        """The lower level of the two languages. English is high, so it leaves the level to the other."""
+        levels = self.source.resource, self.target.resource
+        return "unknown" if "unknown" in levels else min(levels, key=RESOURCE_LEVELS.index)
+
+
+class Languages:
+    """Finds a language by any of its codes, in any letter case."""
+
+    def __init__(self, languages: Iterable[Language]) -> None:
+        self._by_spelling: dict[str, Language] = {}
+        for language in languages:
+            self.add(language)
+
+    @classmethod
+    def built_in(cls) -> "Languages":
+        with (ROOT / "config" / "languages.tsv").open(encoding="utf-8") as table:
+            rows = csv.DictReader(table, delimiter="\t")
+            return cls(Language.model_validate({k: v for k, v in row.items() if v}) for row in rows)
+
+    def add(self, language: Language) -> None:
+        self._by_spelling.update({spelling.lower(): language for spelling in language.spellings})
+
+    def get(self, spelling: str) -> Language | None:
+        return self._by_spelling.get(spelling.strip().lower())
+
+    def __getitem__(self, spelling: str) -> Language:
+        if language := self.get(spelling):
+            return language
+        guesses = {known.name.lower(): known for known in self._by_spelling.values()} | self._by_spelling
+        (nearest,) = get_close_matches(spelling.lower(), guesses, n=1, cutoff=0)
+        raise HalluscopeError(
+            f"unknown language '{spelling}'. Did you mean '{guesses[nearest].code}' ({guesses[nearest].name})? "
+            "To add a language, give it a name under `languages`."
+        )
+
+    def direction(self, spelling: str) -> Direction:
+        codes = spelling.split("-")
+        if len(codes) != 2:
+            raise HalluscopeError(f"'{spelling}' is not a direction. Write two languages, such as en-de.")
+        direction = Direction(self[codes[0]], self[codes[1]])
+        if direction.source == direction.target:
+            raise HalluscopeError(f"'{spelling}' has the same language on both sides.")
+        return direction

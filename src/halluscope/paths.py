@@ -1,0 +1,27 @@
+"""Where the workflow's own files are, and where a run puts its files, relative to the run's folder."""
+
+from pathlib import Path
+
+PACKAGE = Path(__file__).resolve().parent
+ROOT = PACKAGE / "bundle" if (PACKAGE / "bundle").is_dir() else PACKAGE.parents[1]
+QUICK_STUDY = ROOT / "config" / "config.yaml"
+
+# Results
+CHECKPOINT = "results/checkpoints/{model}.json"
+ENCODER = "results/metrics/labse.json"
+BLEU_PIECES = "results/metrics/bleu_tokenizer.model"
+SEGMENTS = "results/segments/{dataset}/{direction}.parquet"
+TRANSLATIONS = "results/translations/{model}/{dataset}/{direction}.parquet"
+SCORES = "results/scores/{metric}/{model}/{dataset}/{direction}.parquet"
+THRESHOLDS = "results/thresholds/{model}.json"
+SENTENCES = "results/sentences/{study}.parquet"
+TABLE = "results/tables/{study}/{table}.tsv"
+SUMMARY = "results/summary.txt"
+
+# Work that is costly to do again
+STORE = Path("cache/store")
+CONVERTED = Path("cache/converted")
+ARCHIVE = "cache/downloads/{sha256}.tar.gz"
+
+# Bookkeeping
+STATE = Path(".halluscope")

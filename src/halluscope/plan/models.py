@@ -1,0 +1,119 @@
+"""What a model entry can translate, and how it is asked."""
+
+import re
+from fnmatch import fnmatchcase
+from functools import cache
+from typing import Any
+
+from pydantic import BaseModel
+
+from halluscope.config.reader import read_yaml
+from halluscope.config.schema import CTranslate2Model, FilesModel
+from halluscope.errors import HalluscopeError
+from halluscope.families import FAMILIES
+from halluscope.languages import Direction, Language, Languages
+from halluscope.paths import ROOT
+from halluscope.plan.user_files import UserFiles, placeholders
+from halluscope.settings import Decoding, Layout
+
+
+class MarianLanguages(BaseModel):
+    """As in a Marian checkpoint's tokenizer_config.json."""
+
+    source_lang: str | None = None
+    target_lang: str | None = None
+
+
+class Weights:
+    """A model that we run."""
+
+    def __init__(self, entry: CTranslate2Model, languages: Languages, files: UserFiles) -> None:
+        self.entry = entry
+        self.origin = files.origin(entry.source, entry.revision)
+        self.decoding = Decoding(beam=entry.beam, max_length=entry.max_length, precision=entry.precision)
+        self._family = FAMILIES[entry.family]
+        self._tags = {languages[code].code: tag for code, tag in entry.tags.items()}
+        known = _known_model(self.origin.hub)
+        if known.get("family", entry.family) != entry.family:
+            raise HalluscopeError(f"{entry.source} is of the family {known['family']}, not {entry.family}.")
+        self._prefix = known.get("prefix", self._family.prefix) if entry.prefix is None else entry.prefix
+        placeholders(self._prefix, ["src", "tgt", "src_name", "tgt_name"])
+        self._directions = _listed(entry.directions or known.get("directions"), languages)
+        self._only = (None, None) if self._directions else self._marian_languages(languages, files)
+
+    def obstacle(self, direction: Direction) -> str | None:
+        """Why this model cannot translate a direction, or None if it can."""
+        if unlisted := _unlisted(direction, self._directions):
+            return unlisted
+        for language, only, side in zip(direction, self._only, ("from", "into"), strict=True):
+            if only and only != language:
+                return f"it translates only {side} {only.name} (`directions` in its entry overrides that)"
+            if self._family.codes and not self._code(language):
+                return f"it has no tag for {language.name} (`tags` in its entry can give one)"
+        return None
+
+    def layout(self, direction: Direction) -> Layout:
+        source, target = direction
+        prefix = self._prefix.format(
+            src=self._code(source), tgt=self._code(target), src_name=source.name, tgt_name=target.name
+        )
+        side = self._family.encoder_tag
+        return Layout(
+            family=self.entry.family,
+            encoder_tags=self._spelled_tags(getattr(direction, side)) if side else [],
+            forced_tag=self._spelled_tags(target)[0] if self._family.forces_tag else None,
+            prefix=prefix.strip(),
+            max_positions=self.entry.max_positions,
+        )
+
+    def _code(self, language: Language) -> str | None:
+        return self._tags.get(language.code) or getattr(language, self._family.codes or "code")
+
+    def _spelled_tags(self, language: Language) -> list[str]:
+        fixed = self._family.codes or language.code in self._tags
+        return [self._family.tag(str(code)) for code in ([self._code(language)] if fixed else language.spellings)]
+
+    def _marian_languages(self, languages: Languages, files: UserFiles) -> tuple[Language | None, Language | None]:
+        """A bilingual model takes any text without complaint, so its name or tokenizer must tell its pair."""
+        if self.entry.family != "marian":
+            return None, None
+        declared = MarianLanguages()
+        settings = files.path(self.entry.source) / "tokenizer_config.json"
+        if pair := re.search(r"/opus-mt-(?:tc-(?:bible-)?(?:big|base)-)?(\w+)-(\w+)$", self.origin.hub or ""):
+            declared = MarianLanguages(source_lang=pair[1], target_lang=pair[2])
+        elif settings.is_file():
+            declared = MarianLanguages.model_validate_json(settings.read_bytes())
+        return languages.get(declared.source_lang or ""), languages.get(declared.target_lang or "")
+
+
+class Outputs:
+    """Translations made elsewhere."""
+
+    def __init__(self, entry: FilesModel, languages: Languages, scorer: Weights | None) -> None:
+        self.entry = entry
+        self._scorer = scorer
+        self._directions = _listed(entry.directions, languages)
+
+    def obstacle(self, direction: Direction) -> str | None:
+        if self._scorer and (obstacle := self._scorer.obstacle(direction)):
+            return f"it is scored by {self.entry.scored_by}, and {obstacle}"
+        return _unlisted(direction, self._directions)
+
+
+@cache
+def _known_models() -> dict[str, dict[str, Any]]:
+    return read_yaml(ROOT / "config" / "models.yaml")
+
+
+def _known_model(hub: str | None) -> dict[str, Any]:
+    return next((facts for name, facts in _known_models().items() if fnmatchcase(hub or "", name)), {})
+
+
+def _listed(directions: list[str] | None, languages: Languages) -> list[str]:
+    return [str(languages.direction(direction)) for direction in directions or []]
+
+
+def _unlisted(direction: Direction, listed: list[str]) -> str | None:
+    if listed and str(direction) not in listed:
+        return f"its `directions` are {', '.join(listed)}"
+    return None

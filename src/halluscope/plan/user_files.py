@@ -1,0 +1,60 @@
+"""Finds the files and folders that a config names."""
+
+import os
+from itertools import product
+from pathlib import Path
+from string import Formatter
+
+from halluscope.checkpoint import checkpoint_files
+from halluscope.errors import HalluscopeError, unknown
+from halluscope.inputs import Input, Inputs
+from halluscope.languages import Direction
+from halluscope.settings import Origin
+
+
+class UserFiles:
+    def __init__(self, base: Path, inputs: Inputs) -> None:
+        self._base = base
+        self.inputs = inputs
+
+    def path(self, written: str) -> Path:
+        return Path(os.path.realpath(self._base / Path(written).expanduser()))
+
+    def text(self, pattern: str, spellings: dict[str, list[str]]) -> tuple[Path, Input]:
+        """The one text that a pattern names, under any spelling of its placeholders."""
+        fields = placeholders(pattern, list(spellings))
+        choices = product(*([(field, value) for value in spellings[field]] for field in fields))
+        candidates = [self.path(pattern.format_map(dict(choice))) for choice in choices]
+        found = {path: self.inputs.text(path) for path in candidates if path.exists()}
+        if not found:
+            raise HalluscopeError(f"{candidates[0]} does not exist. Paths are relative to the config file.")
+        if len({text.digest for text in found.values()}) > 1:
+            raise HalluscopeError(f"{' and '.join(map(str, found))} differ, and both match '{pattern}'. Keep one.")
+        return next(iter(found.items()))
+
+    def origin(self, source: str, revision: str | None) -> Origin:
+        """A source is a folder if there is one of that name, and otherwise a model on the hub."""
+        folder = self.path(source)
+        if folder.exists():
+            if revision:
+                raise HalluscopeError(f"{folder} is a folder, so it has no revisions. Remove the revision.")
+            return Origin(digest=self.inputs.folder(folder, checkpoint_files(folder)).digest)
+        if source.startswith((".", "/", "~")) or source.count("/") > 1:
+            raise HalluscopeError(f"the folder {folder} does not exist. Paths are relative to the config file.")
+        return Origin(hub=source, revision=revision)
+
+
+def placeholders(pattern: str, known: list[str]) -> list[str]:
+    try:
+        parts = [(field, spec) for _, field, spec, _ in Formatter().parse(pattern) if field is not None]
+    except ValueError:
+        raise HalluscopeError(f"'{pattern}' has an unmatched brace. Double a brace to mean it.") from None
+    for field, spec in parts:
+        if spec or field not in known:
+            raise unknown("placeholder", f"{field}:{spec}" if spec else field, known)
+    return list(dict.fromkeys(field for field, _ in parts))
+
+
+def direction_spellings(direction: Direction) -> dict[str, list[str]]:
+    source, target = direction.source.spellings, direction.target.spellings
+    return {"src": source, "tgt": target, "direction": ["-".join(pair) for pair in product(source, target)]}

@@ -1,0 +1,50 @@
+"""Loading a checkpoint with `transformers`, for conversion and for scoring."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+import torch
+import transformers
+from transformers import PretrainedConfig, PreTrainedModel
+
+from halluscope.errors import HalluscopeError, cause
+
+transformers.logging.set_verbosity_error()
+transformers.logging.disable_progress_bar()
+
+
+@contextmanager
+def loading(folder: Path) -> Iterator[None]:
+    try:
+        yield
+    except Exception as error:  # A broken file can fail in any of several libraries.
+        raise HalluscopeError(f"cannot load the model in {folder}: {cause(error)}") from None
+
+
+def load_model(folder: Path, precision: str) -> PreTrainedModel:
+    with loading(folder):
+        model, found = transformers.AutoModelForSeq2SeqLM.from_pretrained(
+            folder, dtype=getattr(torch, precision), output_loading_info=True
+        )
+    if missing := sorted(found["missing_keys"]):  # `transformers` would fill these at random.
+        raise HalluscopeError(f"the model in {folder} lacks {len(missing)} of its weights, such as {missing[0]}.")
+    return model.eval()
+
+
+def start_id(model: PreTrainedModel) -> int:
+    """The token that the checkpoint starts its decoder with."""
+    for config in model.config, model.generation_config:
+        if (start := getattr(config, "decoder_start_token_id", None)) is not None:
+            return int(start)
+    raise HalluscopeError(f"the config.json of {model.name_or_path} has no decoder_start_token_id.")
+
+
+def position_table_size(config: PretrainedConfig) -> int | None:
+    """The longest sequence that the model has positions for. T5's are relative, so it has no such limit."""
+    size: int | None = getattr(config, "max_position_embeddings", None)
+    return size
+
+
+def torch_device() -> str:
+    return "cuda" if torch.cuda.is_available() else "cpu"

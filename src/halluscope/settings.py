@@ -1,0 +1,151 @@
+"""What the plan tells each job. A job reruns when these change, so they hold no paths or resources."""
+
+from typing import NamedTuple
+
+from pydantic import BaseModel
+
+from halluscope.config.schema import Detector, FixedThresholds, Precision
+from halluscope.families import FamilyName
+from halluscope.languages import Resource
+
+
+class Run(NamedTuple):
+    """One model on one direction of one dataset."""
+
+    model: str
+    dataset: str
+    direction: str
+
+    def __str__(self) -> str:
+        return " ".join(self)
+
+
+class Origin(BaseModel, frozen=True):
+    """Where weights come from: the hub, or the user's folder that has this digest."""
+
+    hub: str | None = None
+    revision: str | None = None
+    digest: str | None = None
+
+
+class Pieces(BaseModel, frozen=True):
+    """BLEU's SentencePiece model: a published one, or the user's file that has this digest."""
+
+    name: str
+    url: str | None = None
+    digest: str | None = None
+
+
+class Parallel(BaseModel, frozen=True):
+    """The files of a direction, in order: digests of the user's files, or names in an archive."""
+
+    dataset: str
+    direction: str
+    sources: list[str]
+    references: list[str]
+    lines: list[int]
+    limit: int | None
+
+    @property
+    def size(self) -> int:
+        return min(sum(self.lines), self.limit or sum(self.lines))
+
+
+class Layout(BaseModel, frozen=True):
+    """How a model is asked for one direction."""
+
+    family: FamilyName
+    encoder_tags: list[str]
+    """Spellings of the tag that opens the source. The first that the vocabulary has is used."""
+    forced_tag: str | None
+    prefix: str
+    max_positions: int | None
+
+
+class Decoding(BaseModel, frozen=True):
+    beam: int
+    max_length: int
+    precision: Precision
+
+
+class Translation(BaseModel, frozen=True):
+    run: Run
+    layout: Layout
+    decoding: Decoding
+
+
+class Imported(BaseModel, frozen=True):
+    """Translations made elsewhere, and the layout of the model that scores them."""
+
+    run: Run
+    digest: str
+    layout: Layout | None
+
+
+class Preflight(BaseModel, frozen=True):
+    model: str
+    layouts: dict[str, Layout]
+    max_length: int
+    translated: list[Run]
+    """The model's own runs, without those in which it only scores files."""
+    calibration: list[Run]
+    quantiles: list[float]
+
+
+class Probe(BaseModel):
+    """A real input, on which a converted model is compared with the original."""
+
+    source: list[int]
+    forced: list[int]
+
+
+class Probes(BaseModel):
+    """What the preflight hands to conversion."""
+
+    model: str
+    max_length: int
+    end: int
+    pad: int
+    inputs: list[Probe]
+
+
+class Alti(BaseModel, frozen=True):
+    run: Run
+    precision: Precision
+    skip_tag_row: bool
+
+
+class Tng(BaseModel, frozen=True):
+    n: int
+    source_word_length: float | None
+    target_word_length: float | None
+
+
+class Quantiles(BaseModel, frozen=True):
+    quantile: float
+    veto_quantile: float
+
+
+class Calibrating(BaseModel, frozen=True):
+    model: str
+    rule: Quantiles | FixedThresholds
+
+
+class Detection(BaseModel, frozen=True):
+    models: list[str]
+    detector: Detector
+    thresholds_of: dict[str, str]
+    """For each model with ALTI+, the model whose thresholds judge it."""
+
+
+class Aggregation(BaseModel, frozen=True):
+    resources: dict[str, Resource]
+    scorers: dict[str, str]
+    """For each model with ALTI+, the model whose weights give it."""
+    seed: int
+
+
+class Summary(BaseModel, frozen=True):
+    note: str | None
+    left_out: dict[str, list[Run]]
+    """For each study, what it skipped because a model cannot translate it."""

@@ -1,0 +1,107 @@
+"""The Parquet tables that carry data between stages."""
+
+from collections.abc import Sequence
+from pathlib import Path
+
+import polars as pl
+
+from halluscope.errors import HalluscopeError
+from halluscope.files import atomic
+from halluscope.settings import Run
+from halluscope.versions import FORMAT_VERSION
+
+Schema = dict[str, pl.DataType | type[pl.DataType]]
+
+ROW: Schema = {"model": pl.String, "dataset": pl.String, "direction": pl.String, "id": pl.Int64}
+TEXTS: Schema = {"source": pl.String, "reference": pl.String}
+COMPUTED_WITH: Schema = {"device": pl.String, "precision": pl.String, "versions": pl.String}
+TOKENS: Schema = {
+    "source_ids": pl.List(pl.Int32),
+    "output_ids": pl.List(pl.Int32),
+    "output_tokens": pl.List(pl.String),
+    "source_unknowns": pl.Int32,
+    "output_unknowns": pl.Int32,
+}
+OUTPUT: Schema = {"translation": pl.String, "status": pl.String, **TOKENS}
+
+SEGMENTS: Schema = {"dataset": pl.String, "direction": pl.String, "id": pl.Int64, **TEXTS}
+TRANSLATIONS: Schema = {**ROW, **TEXTS, **OUTPUT, **COMPUTED_WITH}
+
+
+def _lexical(metric: str) -> Schema:
+    scores: Schema = {metric: pl.Float64, f"corpus_{metric}": pl.Float64}
+    return {**ROW, **scores, "signature": pl.String, "corpus_signature": pl.String}
+
+
+# A score table has a row for each answered translation.
+SCORES: dict[str, Schema] = {
+    "bleu": _lexical("bleu"),
+    "chrf": _lexical("chrf"),
+    "tng": {**ROW, "tng": pl.Int32},
+    "labse": {**ROW, "labse": pl.Float64, "labse_truncated": pl.Boolean, **COMPUTED_WITH},
+    "alti": {
+        **ROW,
+        "alti": pl.Float64,
+        "logprob": pl.Float64,
+        "alti_truncated": pl.Boolean,
+        "source_shares": pl.List(pl.Float32),
+        **COMPUTED_WITH,
+    },
+}
+
+SENTENCE_SCORES: Schema = {
+    "bleu": pl.Float64,
+    "chrf": pl.Float64,
+    "tng": pl.Int32,
+    "labse": pl.Float64,
+    "labse_truncated": pl.Boolean,
+    "alti": pl.Float64,
+    "logprob": pl.Float64,
+    "alti_truncated": pl.Boolean,
+}
+VERDICTS: Schema = {"oscillatory": pl.Boolean, "detached": pl.Boolean, "hallucination": pl.Boolean}
+SENTENCES: Schema = {
+    **ROW,
+    **TEXTS,
+    "translation": pl.String,
+    "status": pl.String,
+    **SENTENCE_SCORES,
+    **VERDICTS,
+}
+
+# The rows in a rate's denominator. The others are skipped: they have no scores and no verdicts.
+ANSWERED = pl.col("status").is_in(["ok", "empty", "truncated"])
+
+
+def write_table(table: pl.DataFrame, schema: Schema, path: Path) -> None:
+    typed = table.select(pl.col(name).cast(dtype) for name, dtype in schema.items())
+    with atomic(path) as partial:
+        typed.write_parquet(partial, metadata={"halluscope_format": str(FORMAT_VERSION)})
+
+
+def scan_tables(paths: Sequence[Path]) -> pl.LazyFrame:
+    """The rows of tables that have one schema, in the order of the paths."""
+    for path in paths:
+        found = int(pl.read_parquet_metadata(path).get("halluscope_format", FORMAT_VERSION))
+        if found > FORMAT_VERSION:
+            raise HalluscopeError(
+                f"{path} has format {found}, and this Halluscope reads up to {FORMAT_VERSION}. Upgrade it."
+            )
+    return pl.scan_parquet(list(paths), glob=False, hive_partitioning=False)
+
+
+def read_table(path: Path) -> pl.DataFrame:
+    return scan_tables([path]).collect()
+
+
+def write_tsv(table: pl.DataFrame, path: Path) -> None:
+    with atomic(path) as partial:
+        table.write_csv(partial, separator="\t")
+
+
+def answered_rows(translations: Path) -> pl.DataFrame:
+    return scan_tables([translations]).filter(ANSWERED).collect()
+
+
+def run_of(rows: pl.DataFrame) -> Run:
+    return Run(*rows.select(Run._fields).row(0))

@@ -1,0 +1,1 @@
+"""Translations, by CTranslate2 or from files."""

@@ -1,0 +1,80 @@
+"""Converts a checkpoint for CTranslate2, and checks the result against `transformers`."""
+
+from pathlib import Path
+from statistics import fmean
+from typing import Any
+
+import torch
+from ctranslate2.converters.transformers import BartLoader, M2M100Loader, T5Loader
+from transformers import PreTrainedModel
+
+from halluscope.errors import HalluscopeError
+from halluscope.files import atomic
+from halluscope.pretrained import load_model, start_id
+from halluscope.settings import Probes
+from halluscope.translate.engine import Engine, spell
+
+PROBE_TOKENS = 32
+# The largest mean difference in a token's log-probability that rounding explains.
+TOLERANCE = {"float32": 0.005, "float16": 0.1, "bfloat16": 0.3, "int8": 1.0}
+
+
+def convert(checkpoint: Path, folder: Path, precision: str, probes: Probes, threads: int) -> None:
+    """`folder` appears only if the converted model passes its check, on the device that will run it."""
+    torch.set_num_threads(threads)
+    model = load_model(checkpoint, "float32" if precision == "int8" else precision)
+    with atomic(folder) as partial:
+        save_converted(model, partial, precision, probes.end, probes.pad)
+        check_conversion(Engine(partial, precision, threads, probes.pad), model, probes, TOLERANCE[precision])
+
+
+def save_converted(model: PreTrainedModel, folder: Path, precision: str, end: int, pad: int) -> None:
+    with torch.no_grad():
+        spec = _spec(model)
+    spec.register_source_vocabulary(spell(range(len(model.get_encoder().embed_tokens.weight))))
+    spec.register_target_vocabulary(spell(range(len(model.lm_head.weight))))
+    config = spec.config
+    # Every id is in the vocabulary, so the unknown token is only a formality.
+    config.decoder_start_token, config.eos_token, config.bos_token, config.unk_token = spell(
+        [start_id(model), end, pad, pad]
+    )
+    config.layer_norm_epsilon = getattr(model.config, "layer_norm_epsilon", None)
+    spec.validate()
+    spec.optimize(quantization=precision)
+    folder.mkdir()
+    spec.save(str(folder))
+
+
+def _spec(model: PreTrainedModel) -> Any:
+    if model.config.model_type == "marian":
+        # CTranslate2's own Marian loader starts from a zero vector, whatever the checkpoint's start
+        # token has learnt in fine-tuning. Otherwise the architecture is BART's with these two settings.
+        model.config.normalize_before = model.config.normalize_embedding = False
+    loader = {"m2m_100": M2M100Loader, "marian": BartLoader, "t5": T5Loader}[model.config.model_type]
+    return loader().get_model_spec(model)
+
+
+@torch.inference_mode()
+def check_conversion(engine: Engine, model: PreTrainedModel, probes: Probes, tolerance: float) -> None:
+    """Each token of a greedy translation must be the original's choice too, with the same probability.
+
+    Comparing texts would fail a sound conversion whenever two tokens tie.
+    """
+    gaps: list[float] = []
+    for probe in probes.inputs:
+        (output,) = engine.translate([probe.source], probe.forced, 1, min(PROBE_TOKENS, probes.max_length))
+        decoder_input = torch.tensor([[start_id(model), *output[:-1]]])
+        logits = model(input_ids=torch.tensor([probe.source]), decoder_input_ids=decoder_input).logits[0]
+        logprobs = logits.float().log_softmax(-1)
+        chosen = logprobs[range(len(output)), output]
+        logprobs[:, probes.pad] = logprobs[0, probes.end] = -torch.inf  # The search may not take these.
+        regret = logprobs.max(-1).values - chosen
+        regret[: len(probe.forced)] = 0
+        difference = (torch.tensor(engine.logprobs(probe.source, output)) - chosen).abs()
+        gaps += torch.maximum(regret, difference).tolist()
+    if gaps and not fmean(gaps) <= tolerance:
+        raise HalluscopeError(
+            f"after conversion, in {engine.precision} on the {engine.device}, the model does not translate as "
+            f"`transformers` does: log-probabilities differ by {fmean(gaps):.3g} on average, and {tolerance} is "
+            "allowed. Use float32, and the versions of ctranslate2 and transformers pinned in envs/core.txt."
+        )

@@ -1,0 +1,32 @@
+"""Translations made elsewhere, in the same table as our own."""
+
+import polars as pl
+
+from halluscope.checkpoint import Checkpoint
+from halluscope.inputs import Inputs
+from halluscope.settings import Imported
+from halluscope.tables import COMPUTED_WITH, TOKENS
+
+
+def import_translations(segments: pl.DataFrame, settings: Imported, scorer: Checkpoint | None) -> pl.DataFrame:
+    """With a scorer, a row also gets the ids that ALTI+ needs, and is skipped if its source is too long for it."""
+    lines = pl.Series(Inputs().lines(settings.digest), dtype=pl.String)
+    rows = segments.with_columns(
+        **{name: pl.lit(None, dtype) for name, dtype in (TOKENS | COMPUTED_WITH).items()},
+        model=pl.lit(settings.run.model),
+        translation=lines.gather(segments["id"] - 1),
+    )
+    status = pl.when(pl.col("translation").str.strip_chars() == "").then(pl.lit("empty")).otherwise(pl.lit("ok"))
+    if scorer and settings.layout:
+        from halluscope.translate.codec import Codec, Vocabulary
+
+        codec = Codec(Vocabulary(scorer.folder()), settings.layout)
+        sources = codec.source_ids(rows["source"].to_list())
+        outputs = codec.output_ids(rows["translation"].to_list())
+        tokens = codec.describe(
+            sources,
+            [ids if codec.fits(source) else None for source, ids in zip(sources, outputs, strict=True)],
+        )
+        rows = rows.with_columns(tokens.select(*TOKENS))
+        status = pl.when(pl.col("output_ids").is_null()).then(pl.lit("too_long")).otherwise(status)
+    return rows.with_columns(status=status)

@@ -1,0 +1,90 @@
+"""Checks that need a model's tokenizer. They pass for every model before any costly work starts."""
+
+import re
+from collections.abc import Sequence
+from pathlib import Path
+
+import polars as pl
+
+from halluscope.calibration import require_enough_sentences
+from halluscope.errors import HalluscopeError, at
+from halluscope.families import FAMILIES
+from halluscope.settings import Layout, Preflight, Probe, Probes, Run
+from halluscope.tables import read_table
+from halluscope.translate.codec import Codec, Vocabulary
+
+MOST_REFERENCES_OVER_LIMIT = 0.01
+PROBES = 6
+
+
+def preflight(settings: Preflight, folder: Path, segment_files: Sequence[Path]) -> Probes:
+    segments = {tuple(rows.select("dataset", "direction").row(0)): rows for rows in map(read_table, segment_files)}
+    with at(settings.model):
+        vocabulary = Vocabulary(folder)
+    codecs = {}
+    for direction, layout in settings.layouts.items():
+        with at(f"{settings.model} {direction}"):
+            codecs[direction] = Codec(vocabulary, layout)
+            _check_layout(codecs[direction], layout)
+    sources: dict[Run, list[list[int]]] = {}
+    for run in settings.translated:
+        codec, rows = codecs[run.direction], segments[run.dataset, run.direction]
+        with at(run):
+            _check_output_limit(codec, rows["reference"], settings.max_length)
+        sources[run] = list(filter(codec.fits, codec.source_ids(rows["source"].to_list())))
+    with at(f"calibration of {settings.model}, without the sources that are too long for it"):
+        require_enough_sentences(sum(len(sources[run]) for run in settings.calibration), settings.quantiles)
+    inputs = [
+        Probe(source=ids, forced=codecs[run.direction].forced) for run in sources for ids in sources[run][:PROBES]
+    ]
+    spread = inputs[:: max(1, len(inputs) // PROBES)][:PROBES]
+    return Probes(
+        model=settings.model,
+        end=vocabulary.end,
+        pad=vocabulary.pad,
+        max_length=settings.max_length,
+        inputs=spread,
+    )
+
+
+def _check_layout(codec: Codec, layout: Layout) -> None:
+    """Our ids must be those that the checkpoint's own tokenizer lays out for the same tags."""
+    vocabulary, tokenizer = codec.vocabulary, codec.vocabulary.tokenizer
+    for tag in re.findall(r">>\w+<<|<2\w+>", layout.prefix):
+        if vocabulary.id_of(tag) is None:
+            raise HalluscopeError(
+                f"the vocabulary has no token {tag}. Correct `prefix` or `tags` in the model's entry."
+            )
+    text, tag_in_text = "Halluscope 2023.", ""
+    if FAMILIES[layout.family].codes:
+        tag = layout.encoder_tags[0]
+        if hasattr(tokenizer, "lang_token_to_id") and tag not in tokenizer.lang_token_to_id:
+            return  # M2M's tokenizer cannot lay out a tag that a fine-tune added.
+        tokenizer.legacy_behaviour = False
+        tokenizer.src_lang = tag.strip("_")
+    else:
+        tag_in_text = "".join(vocabulary.tokens(codec.encoder_tag))
+    theirs = tokenizer(" ".join(filter(None, [tag_in_text, layout.prefix, text]))).input_ids
+    (ours,) = codec.source_ids([text])
+    if ours != theirs:
+        raise HalluscopeError(
+            f"the family {layout.family} lays a source out as {vocabulary.tokens(ours)} (ids {ours}), but the "
+            f"checkpoint's tokenizer as {vocabulary.tokens(theirs)} (ids {theirs}). Check the entry's `family`."
+        )
+
+
+def _check_output_limit(codec: Codec, references: pl.Series, max_length: int) -> None:
+    """A limit that cuts good translations would lower BLEU, and so take away TNG's exemption."""
+    if max_length >= codec.max_positions:
+        raise HalluscopeError(
+            f"max_length is {max_length}, and the model has only {codec.max_positions} positions. "
+            f"Set `max_length: {codec.max_positions - 1}` or less in its entry."
+        )
+    lengths = sorted(len(ids) - 1 for ids in codec.output_ids(references.to_list()))  # Less the end token
+    over = sum(length > max_length for length in lengths)
+    allowed = int(MOST_REFERENCES_OVER_LIMIT * len(lengths))
+    if over > allowed:
+        raise HalluscopeError(
+            f"{over} of {len(lengths)} references are longer than the output limit of {max_length} tokens, "
+            f"so good translations would be cut. Raise the entry's `max_length` to {lengths[-1 - allowed]} or more."
+        )

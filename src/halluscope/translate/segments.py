@@ -1,0 +1,65 @@
+"""Translates a direction's segments. No model is loaded if the store has them all."""
+
+from __future__ import annotations
+
+from functools import cache
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+import polars as pl
+
+from halluscope.checkpoint import Checkpoint
+from halluscope.errors import at
+from halluscope.paths import CONVERTED
+from halluscope.settings import Probes, Translation
+from halluscope.store import Store, computed_with
+from halluscope.tables import OUTPUT
+from halluscope.translate.engine import Engine
+from halluscope.versions import STAGE_VERSIONS
+
+if TYPE_CHECKING:
+    from halluscope.translate.codec import Codec
+
+
+def converted_model(checkpoint: Checkpoint, precision: str, probes: Probes, threads: int) -> Path:
+    """The CTranslate2 copy of these weights. Entries that share weights and precision share it."""
+    folder = CONVERTED / f"{checkpoint.digest[:24]}-{precision}-v{STAGE_VERSIONS['convert']}"
+    if not folder.exists():
+        from halluscope.translate.convert import convert
+
+        print(f"{probes.model}: converting and checking", flush=True)
+        with at(probes.model):
+            convert(checkpoint.folder(), folder, precision, probes, threads)
+    return folder
+
+
+def translate_segments(
+    segments: pl.DataFrame, settings: Translation, checkpoint: Checkpoint, probes: Probes, threads: int
+) -> pl.DataFrame:
+    run, decoding = settings.run, settings.decoding
+
+    @cache
+    def load() -> tuple[Codec, Engine]:
+        from halluscope.translate.codec import Codec, Vocabulary
+
+        folder = converted_model(checkpoint, decoding.precision, probes, threads)
+        codec = Codec(Vocabulary(checkpoint.folder()), settings.layout)
+        return codec, Engine(folder, decoding.precision, threads, probes.pad)
+
+    def translate(chunk: pl.DataFrame) -> pl.DataFrame:
+        codec, engine = load()
+        sources = codec.source_ids(chunk["source"].to_list())
+        fitting = list(filter(codec.fits, sources))
+        outputs = iter(engine.translate(fitting, codec.forced, decoding.beam, decoding.max_length))
+        rows = codec.describe(sources, [next(outputs) if codec.fits(source) else None for source in sources])
+        return rows.with_columns(**computed_with(engine.device, engine.precision, "ctranslate2", "transformers"))
+
+    store = Store("translate", checkpoint.digest, [settings.layout, decoding], run.direction, OUTPUT)
+    translated = store.complete(
+        segments,
+        key=["source"],
+        length=pl.col("source").str.len_chars(),
+        compute=translate,
+        label=f"translate {run}",
+    )
+    return translated.with_columns(model=pl.lit(run.model))

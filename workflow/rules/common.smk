@@ -1,0 +1,71 @@
+import os
+import re
+import shlex
+import sys
+import time
+
+from snakemake.settings.types import DeploymentMethod
+
+from halluscope import paths
+from halluscope.console import print_summary, stopping_on_mistakes
+from halluscope.files import canonical_json
+from halluscope.plan import load_plan
+from halluscope.plan.jobs import CONVERSION, EMBEDDED, PREFLIGHT, READY, Jobs
+from halluscope.versions import STAGE_VERSIONS
+
+STARTED = time.time()
+CORE = str(paths.ROOT / "envs" / "core.yaml")
+os.environ.update(HALLUSCOPE_ROOT=str(paths.ROOT))  # The conda environment finds its pins through this.
+
+with stopping_on_mistakes():
+    plan = load_plan(workflow.configfiles, workflow.config_settings.config)
+jobs = Jobs(plan)
+
+# `job SCRIPT LOG OPTIONS` runs a script of workflow/scripts. Snakemake reruns a rule whose command
+# changes, so the paths of Python and of the scripts are kept here, out of the commands.
+PYTHON = shlex.quote(sys.executable)
+if DeploymentMethod.CONDA in workflow.deployment_settings.deployment_method:
+    PYTHON = f"PYTHONPATH={shlex.quote(str(paths.PACKAGE.parent))} python"
+JOB = f'job() {{ {PYTHON} "$HALLUSCOPE_ROOT/workflow/scripts/$1.py" "${{@:3}}" 2>&1 | tee "$2" >&2; }}'
+shell.prefix("set -euo pipefail; {}; ".format(JOB.replace("{", "{{").replace("}", "}}")))
+
+
+def one_of(names):
+    return "|".join(map(re.escape, names)) or "(?!)"
+
+
+def planned(method):
+    """An input or parameter: what the method returns for the job's wildcards."""
+    return lambda wildcards: method(**wildcards)
+
+
+def settings(method):
+    """The same as JSON, which Snakemake can compare with that of the last run."""
+    return lambda wildcards: canonical_json(method(**wildcards))
+
+
+def version(stage):
+    return STAGE_VERSIONS[stage]
+
+
+def scores(metric):
+    return paths.SCORES.replace("{metric}", metric)
+
+
+def table(name):
+    return paths.TABLE.replace("{table}", name)
+
+
+def after(marker):
+    """An input that a job waits for, but that is no reason to run it again.
+
+    The marker's own rule flags it with `update`, so that it survives a failure of that rule.
+    """
+    return ancient(marker)
+
+
+wildcard_constraints:
+    model="[^/]+",
+    dataset="[^/]+",
+    direction="[^/]+",
+    study="[^/]+",

@@ -1,0 +1,105 @@
+rule bleu:
+    input:
+        translations=paths.TRANSLATIONS,
+        pieces=jobs.pieces_file(),
+    output:
+        scores("bleu"),
+    log:
+        "logs/bleu/{model}/{dataset}/{direction}.log",
+    conda:
+        CORE
+    params:
+        tokenizer=planned(jobs.bleu_tokenizer),
+        version=version("bleu"),
+    shell:
+        "job bleu {log} --translations {input.translations} --tokenizer {params.tokenizer}"
+        " --pieces {input.pieces} --output {output}"
+
+
+rule chrf:
+    input:
+        paths.TRANSLATIONS,
+    output:
+        scores("chrf"),
+    log:
+        "logs/chrf/{model}/{dataset}/{direction}.log",
+    conda:
+        CORE
+    params:
+        version=version("chrf"),
+    shell:
+        "job chrf {log} --translations {input} --output {output}"
+
+
+rule tng:
+    input:
+        paths.TRANSLATIONS,
+    output:
+        scores("tng"),
+    log:
+        "logs/tng/{model}/{dataset}/{direction}.log",
+    conda:
+        CORE
+    params:
+        settings=settings(jobs.tng),
+        version=version("tng"),
+    shell:
+        "job tng {log} --settings {params.settings:q} --translations {input} --output {output}"
+
+
+rule embed_sources:
+    """Fills the store ahead of the `labse` jobs, which would otherwise each embed the same sources."""
+    input:
+        segments=planned(jobs.segments_from),
+        encoder=paths.ENCODER,
+        ready=after(READY),
+    output:
+        update(EMBEDDED),
+    log:
+        "logs/embed_sources/{language}.log",
+    conda:
+        CORE
+    threads: workflow.cores
+    params:
+        version=version("labse"),
+    shell:
+        "job embed_sources {log} --segments {input.segments} --language {wildcards.language}"
+        " --encoder {input.encoder} --threads {threads}; touch {output}"
+
+
+rule labse:
+    input:
+        translations=paths.TRANSLATIONS,
+        encoder=paths.ENCODER,
+        sources=after(planned(jobs.embedded_sources)),
+    output:
+        scores("labse"),
+    log:
+        "logs/labse/{model}/{dataset}/{direction}.log",
+    conda:
+        CORE
+    threads: workflow.cores
+    params:
+        version=version("labse"),
+    shell:
+        "job labse {log} --translations {input.translations} --encoder {input.encoder}"
+        " --threads {threads} --output {output}"
+
+
+rule alti:
+    input:
+        translations=paths.TRANSLATIONS,
+        checkpoint=planned(jobs.scorer_checkpoint),
+    output:
+        scores("alti"),
+    log:
+        "logs/alti/{model}/{dataset}/{direction}.log",
+    conda:
+        CORE
+    threads: workflow.cores
+    params:
+        settings=settings(jobs.alti),
+        version=version("alti"),
+    shell:
+        "job alti {log} --settings {params.settings:q} --translations {input.translations}"
+        " --checkpoint {input.checkpoint} --threads {threads} --output {output}"

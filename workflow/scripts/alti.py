@@ -1,0 +1,18 @@
+"""Score translations with ALTI+ and their log-probability."""
+
+from pathlib import Path
+
+from halluscope.checkpoint import Checkpoint
+from halluscope.job import read_record, run_job
+from halluscope.score.alti.translations import score_alti
+from halluscope.settings import Alti
+from halluscope.tables import SCORES, answered_rows, write_table
+
+
+def main(settings: Alti, translations: Path, checkpoint: Path, threads: int, output: Path) -> None:
+    scores = score_alti(answered_rows(translations), settings, read_record(Checkpoint, checkpoint), threads)
+    write_table(scores, SCORES["alti"], output)
+
+
+if __name__ == "__main__":
+    run_job(main)

@@ -1,0 +1,16 @@
+"""Write the tables as a person reads them."""
+
+from pathlib import Path
+
+from halluscope.aggregate.summary import summarise
+from halluscope.files import write_text
+from halluscope.job import run_job
+from halluscope.settings import Summary
+
+
+def main(settings: Summary, output: Path) -> None:
+    write_text(output, summarise(settings))
+
+
+if __name__ == "__main__":
+    run_job(main)
