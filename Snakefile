@@ -3,6 +3,7 @@
 # There is no `configfile:` directive, because Snakemake would merge a user's config into it.
 # Without `--configfile`, the plan is that of the quick study, config/config.yaml.
 
+
 include: "workflow/rules/common.smk"
 include: "workflow/rules/fetch.smk"
 include: "workflow/rules/translate.smk"

@@ -55,9 +55,10 @@ class Store:
             write_json(self._folder / "settings.json", self._identity)
         started, done = time.monotonic(), 0
         for chunk in missing.iter_slices(CHUNK_ROWS):
+            results = compute(chunk).with_columns(key=chunk["key"])
             # Names sort by time, so a row that was read once is never displaced by a later copy.
             path = self._folder / f"{time.time_ns():020d}-{uuid.uuid4().hex}.parquet"
-            write_table(compute(chunk).with_columns(key=chunk["key"]), self._schema, path)
+            write_table(results, self._schema, path)
             done += chunk.height
             elapsed = timedelta(seconds=round(time.monotonic() - started))
             print(f"{label}: {done} of {missing.height} in {elapsed}", flush=True)

@@ -33,10 +33,12 @@ class Vocabulary:
         found = self.tokenizer.convert_tokens_to_ids(token)
         return None if found in (None, self.unknown) or found >= self.config.vocab_size else int(found)
 
-    def pieces(self, texts: Sequence[str], side: str = "text") -> list[list[int]]:
+    def pieces(self, texts: Sequence[str], output: bool = False) -> list[list[int]]:
         """Text stays text: a `</s>` or a tag that it spells does not become that token."""
         if not texts:
             return []
+        # Only Marian has other pieces for the target. M2M's target mode would ask for a language.
+        side = "text_target" if output and self.config.model_type == "marian" else "text"
         encoded = self.tokenizer(
             **{side: [text.strip() for text in texts]}, add_special_tokens=False, split_special_tokens=True
         )
@@ -78,7 +80,7 @@ class Codec:
 
     def output_ids(self, texts: Sequence[str]) -> list[list[int]]:
         """The ids that the model would have generated to write these texts."""
-        return [[*self.forced, *pieces, self.vocabulary.end] for pieces in self.vocabulary.pieces(texts, "text_target")]
+        return [[*self.forced, *pieces, self.vocabulary.end] for pieces in self.vocabulary.pieces(texts, output=True)]
 
     def fits(self, source_ids: Sequence[int]) -> bool:
         return len(source_ids) <= self.max_positions

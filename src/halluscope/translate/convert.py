@@ -21,11 +21,13 @@ TOLERANCE = {"float32": 0.005, "float16": 0.1, "bfloat16": 0.3, "int8": 1.0}
 
 def convert(checkpoint: Path, folder: Path, precision: str, probes: Probes, threads: int) -> None:
     """`folder` appears only if the converted model passes its check, on the device that will run it."""
-    torch.set_num_threads(threads)
-    model = load_model(checkpoint, "float32" if precision == "int8" else precision)
+    dtype = "float32" if precision == "int8" else precision
     with atomic(folder) as partial:
-        save_converted(model, partial, precision, probes.end, probes.pad)
-        check_conversion(Engine(partial, precision, threads, probes.pad), model, probes, TOLERANCE[precision])
+        save_converted(load_model(checkpoint, dtype), partial, precision, probes.end, probes.pad)
+        engine = Engine(partial, precision, threads, probes.pad)
+        torch.set_num_threads(threads)
+        # The original is loaded anew, because quantising changes its weights in place.
+        check_conversion(engine, load_model(checkpoint, dtype), probes, TOLERANCE[precision])
 
 
 def save_converted(model: PreTrainedModel, folder: Path, precision: str, end: int, pad: int) -> None:

@@ -4,15 +4,17 @@ import ctypes
 from collections.abc import Sequence
 from importlib.metadata import PackageNotFoundError, files
 from pathlib import Path
+from typing import Any
 
 import ctranslate2
 
 from halluscope.errors import HalluscopeError, cause
 
-# Source tokens to a batch. No batch is larger than a chunk of the store.
-BATCH_TOKENS = {"cpu": 1024, "cuda": 4096}
-# Workers of one thread each are the fastest use of a CPU, while a chunk has batches for them all.
-MOST_WORKERS = 8
+# A call's sentences are cut into this many batches of equal work, whatever the number of threads,
+# because a batch's shape moves its results in the last digits. Several workers use a CPU best.
+BATCHES = {"cpu": 4, "cuda": 1}
+# CTranslate2 splits a batch that has more source tokens than this, padding included.
+MOST_TOKENS = 4096
 
 
 def spell(ids: Sequence[int]) -> list[str]:
@@ -20,12 +22,22 @@ def spell(ids: Sequence[int]) -> list[str]:
     return [str(token) for token in ids]
 
 
+def even_batches(lengths: Sequence[int], count: int) -> list[list[int]]:
+    """Indexes, longest first, in at most `count` runs that have about as many tokens each."""
+    batches: list[list[int]] = [[] for _ in range(count)]
+    before, total = 0, sum(lengths)
+    for index in sorted(range(len(lengths)), key=lambda index: -lengths[index]):
+        batches[before * count // total].append(index)
+        before += lengths[index]
+    return [batch for batch in batches if batch]
+
+
 class Engine:
     def __init__(self, folder: Path, precision: str, threads: int, pad: int) -> None:
         self.device = "cuda" if ctranslate2.get_cuda_device_count() else "cpu"
         if self.device == "cuda":
             _load_cublas()
-        workers = min(threads, MOST_WORKERS) if self.device == "cpu" else 1
+        workers = max(count for count in range(1, BATCHES[self.device] + 1) if threads % count == 0)
         self._pad = pad
         try:
             self._translator = ctranslate2.Translator(
@@ -43,10 +55,18 @@ class Engine:
         self, sources: Sequence[Sequence[int]], forced: Sequence[int], beam: int, max_length: int
     ) -> list[list[int]]:
         """Search as the paper's fairseq does. An output has the forced ids, and the end token if it ended."""
-        results = self._translator.translate_batch(
+        started = {}
+        for batch in even_batches([len(source) for source in sources], BATCHES[self.device]):
+            results = self._start([sources[index] for index in batch], forced, beam, max_length)
+            started.update(zip(batch, results, strict=True))
+        return [[int(token) for token in started[index].result().hypotheses[0]] for index in range(len(sources))]
+
+    def _start(self, sources: Sequence[Sequence[int]], forced: Sequence[int], beam: int, max_length: int) -> Any:
+        return self._translator.translate_batch(
             [spell(source) for source in sources],
             target_prefix=[spell(forced)] * len(sources) if forced else None,
-            max_batch_size=BATCH_TOKENS[self.device],
+            asynchronous=True,
+            max_batch_size=MOST_TOKENS,
             batch_type="tokens",
             beam_size=beam,
             patience=1,
@@ -62,7 +82,6 @@ class Engine:
             sampling_topk=1,
             return_end_token=True,
         )
-        return [[int(token) for token in result.hypotheses[0]] for result in results]
 
     def logprobs(self, source: Sequence[int], output: Sequence[int]) -> list[float]:
         (result,) = self._translator.score_batch([spell(source)], [spell(output)], max_input_length=0)

@@ -32,12 +32,11 @@ def decoder_blocks(model: PreTrainedModel) -> tuple[list[Block], list[Block]]:
     return _blocks(model, model.get_decoder(), cross=False), _blocks(model, model.get_decoder(), cross=True)
 
 
-def logits(model: PreTrainedModel, states: Tensor) -> Tensor:
-    """The output layer alone, so that it can be run on a few rows at a time."""
-    if getattr(model.config, "scale_decoder_outputs", False):
-        states = states * model.config.d_model**-0.5
-    scores: Tensor = model.lm_head(states)
-    return scores + model.final_logits_bias if hasattr(model, "final_logits_bias") else scores
+def output_layer(model: PreTrainedModel) -> tuple[float, Tensor, Tensor]:
+    """The scale, weight and bias that turn the decoder's last states into logits."""
+    weight = model.lm_head.weight
+    scale = model.config.d_model**-0.5 if getattr(model.config, "scale_decoder_outputs", False) else 1.0
+    return scale, weight, getattr(model, "final_logits_bias", weight.new_zeros(len(weight))).flatten()
 
 
 def _blocks(model: PreTrainedModel, stack: Any, cross: bool) -> list[Block]:

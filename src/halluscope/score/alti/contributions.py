@@ -13,8 +13,7 @@ from halluscope.score.alti.blocks import Block
 
 Kind = Literal["encoder", "decoder", "cross"]
 EPSILON = 1e-6  # stopes takes distances with torch's `pairwise_distance`, which adds this.
-# The most numbers of the queries × keys × width tensor to hold. On a CPU they should stay in cache.
-TILE = {"cpu": 2**20, "gpu": 2**26}
+TILE = {"cpu": 2**21, "gpu": 2**26}
 
 
 class Activations(NamedTuple):
@@ -57,6 +56,11 @@ def contributions(block: Block, seen: Activations, key_mask: Tensor, kind: Kind)
     return raw / raw.sum(-1, keepdim=True)
 
 
+def tile_size(like: Tensor) -> int:
+    """How many numbers of a large intermediate to hold at a time. On a CPU they should stay in its cache."""
+    return TILE["cpu" if like.is_cpu else "gpu"]
+
+
 def _centred(vectors: Tensor) -> Tensor:
     return vectors - vectors.mean(-1, keepdim=True)
 
@@ -66,14 +70,13 @@ def _distances(
 ) -> Tensor:
     """The L1 distance from each key's term of the sum to the result: B × Q × K."""
     sentences, heads, queries, keys = weights.shape
-    width = result.shape[-1]
-    # Each head's value in the model's space (B × K × H × d), which a query mixes by its weights (B × K × Q × H).
-    per_head = torch.einsum("bkhe,dhe->bkhd", values.unflatten(-1, (heads, -1)), projection.unflatten(-1, (heads, -1)))
-    mixing = weights.permute(0, 3, 2, 1).contiguous()
+    values, projection = values.unflatten(-1, (heads, -1)), projection.T.unflatten(0, (heads, -1)).contiguous()
+    mixing = weights.permute(0, 3, 2, 1).contiguous()  # B × K × Q × H
     distances = weights.new_zeros(sentences, keys, queries)
-    for some, few in _tiles(sentences, keys, TILE["cpu" if weights.is_cpu else "gpu"] // (queries * width)):
+    for some, few in _tiles(sentences, keys, tile_size(weights) // (max(queries, heads) * result.shape[-1])):
         later = slice(few.start if kind == "decoder" else 0, None)  # No query sees a later key.
-        terms = mixing[some, few, later] @ per_head[some, few]
+        per_head = torch.einsum("bkhe,hed->bkhd", values[some, few], projection)
+        terms = mixing[some, few, later] @ per_head
         if kind != "cross":
             terms.diagonal(few.start - later.start, 1, 2).add_(residual[some, few].mT)
         distances[some, few, later] = terms.sub_(result[some, None, later]).abs_().sum(-1)

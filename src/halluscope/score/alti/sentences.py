@@ -1,6 +1,6 @@
 """ALTI+ for whole sentences: one teacher-forced pass a batch, decomposed as it runs."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Sequence, Sized
 from contextlib import ExitStack, contextmanager
 from functools import reduce
 from typing import Any, NamedTuple
@@ -8,20 +8,19 @@ from typing import Any, NamedTuple
 import torch
 from numpy.typing import NDArray
 from torch import Tensor
-from torch.nn.functional import pad
+from torch.nn.functional import linear, pad
 from torch.nn.utils.rnn import pad_sequence
 from transformers import PreTrainedModel
 
 from halluscope.errors import HalluscopeError
 from halluscope.pretrained import position_table_size, start_id
-from halluscope.score.alti.blocks import Block, decoder_blocks, encoder_blocks, logits
-from halluscope.score.alti.contributions import Activations, Kind, contributions, roll_out
+from halluscope.score.alti.blocks import Block, decoder_blocks, encoder_blocks, output_layer
+from halluscope.score.alti.contributions import Activations, Kind, contributions, roll_out, tile_size
 from halluscope.score.linear import OneDnnLinear
 
 Ids = Sequence[Sequence[int]]
 # Source and decoder tokens to a batch, padding included. A longer pair is a batch of its own.
-BATCH_TOKENS = {"cpu": 1024, "gpu": 8192}
-MOST_LOGITS = 2**26
+BATCH_TOKENS = {"cpu": 768, "gpu": 8192}
 MOST_TOKENS = 2048  # on either side, for a model that has no limit of its own
 
 
@@ -85,7 +84,8 @@ def _explaining(model: PreTrainedModel) -> Iterator[None]:
     if not hasattr(model, "get_decoder") or not getattr(model.config, "is_encoder_decoder", False):
         raise HalluscopeError("ALTI+ needs an encoder-decoder model of `transformers`.")
     with ExitStack() as restore, torch.inference_mode():
-        restore.callback(model.train, model.training)
+        for module in model.modules():
+            restore.callback(setattr, module, "training", module.training)
         model.eval()
         # T5's stacks have configs of their own.
         for part in model, model.get_encoder(), model.get_decoder():
@@ -115,6 +115,8 @@ def _require_usable(model: PreTrainedModel, source_ids: Ids, decoder_ids: Ids) -
     ):
         tokens = len(stack.embed_tokens.weight)
         for index, ids in enumerate(sentences):
+            if isinstance(ids, str) or not isinstance(ids, Sized):
+                raise HalluscopeError(f"{side} {index} is {ids!r}. Give a list of ids for each sentence.")
             if not 0 < len(ids) <= limit:
                 raise HalluscopeError(f"{side} {index} has {len(ids)} tokens. It needs from 1 to {limit}.")
             if not 0 <= min(ids) <= max(ids) < tokens:
@@ -177,11 +179,13 @@ def _decompose(blocks: list[Block], key_mask: Tensor, kind: Kind, hooks: ExitSta
 
 
 def _logprobs(model: PreTrainedModel, states: Tensor, output_ids: Ids) -> tuple[Tensor, ...]:
+    """The logits of a batch can be gigabytes, so the vocabulary is summed over a slice at a time."""
+    scale, weight, bias = output_layer(model)
     targets, real = _padded(model, output_ids)
-    rows = max(1, MOST_LOGITS // len(model.lm_head.weight))
-    parts = []
-    for some_states, some_targets in zip(states[real].split(rows), targets[real].split(rows), strict=True):
-        with OneDnnLinear():
-            scores = logits(model, some_states).float()
-        parts.append(scores.gather(1, some_targets[:, None])[:, 0] - scores.logsumexp(1))
-    return torch.cat(parts).split([len(ids) for ids in output_ids])
+    targets, states = targets[real], states[real] * scale
+    size = max(1, tile_size(states) // len(states))
+    with OneDnnLinear():
+        slices = zip(weight.split(size), bias.split(size), strict=True)
+        sums = torch.stack([linear(states, *piece).float().logsumexp(1) for piece in slices])
+    chosen = (states.float() * weight[targets]).sum(1) + bias[targets]
+    return (chosen - sums.logsumexp(0)).split([len(ids) for ids in output_ids])

@@ -1,0 +1,104 @@
+"""A study in a scratch folder, run through the real command."""
+
+import re
+import subprocess
+import sys
+from dataclasses import dataclass
+
+import polars as pl
+from ruamel.yaml import YAML
+
+import toy
+
+
+@dataclass
+class Outcome:
+    status: int
+    output: str
+
+    @property
+    def computed(self):
+        """How many rows each costly job computed, such as {"translate m toy en-de": 20}."""
+        return {job: int(rows) for job, rows in re.findall(r"^(.+): (\d+) to compute$", self.output, re.MULTILINE)}
+
+    @property
+    def error(self):
+        """The run's one message."""
+        assert self.status == 2, self.output
+        assert "Traceback" not in self.output, self.output
+        (message,) = re.findall(r"^.*Error.*$", self.output, re.MULTILINE)
+        return message
+
+
+class Study:
+    """Starts with 20 toy sentences, one study of en-de, and no models."""
+
+    def __init__(self, folder, encoder):
+        self.folder = folder
+        self.texts = toy.sentences(20)
+        for code, lines in self.texts.items():
+            self.write(f"data/{code}.txt", lines)
+        self.config = {
+            "models": {},
+            "datasets": {"toy": {"kind": "text", "path": "data/{lang}.txt"}},
+            "studies": {"main": {"kind": "natural", "dataset": "toy", "directions": ["en-de"], "models": []}},
+            "calibration": {"dataset": "toy", "directions": ["en-de"], "quantile": 0.1},
+            "metrics": {"bleu_tokenizer": "13a", "labse": str(encoder)},
+        }
+        self.main = self.config["studies"]["main"]
+
+    def add(self, name, entry):
+        self.config["models"][name] = dict(entry)
+        self.main["models"].append(name)
+        return self.config["models"][name]
+
+    def add_files(self, name, lines, **more):
+        self.write(f"{name}/en-de.txt", lines)
+        return self.add(name, {"kind": "files", "path": f"{name}/{{direction}}.txt", **more})
+
+    def write(self, name, lines):
+        path = self.folder / name
+        path.parent.mkdir(parents=True, exist_ok=True)
+        path.write_bytes("".join(f"{line}\n" for line in lines).encode())
+
+    def save(self):
+        YAML().dump(self.config, self.folder / "config.yaml")
+        return self.folder / "config.yaml"
+
+    def attempt(self, *options):
+        # With one thread a job, jobs overlap their start-up, which is most of their time here.
+        return halluscope("run", self.save(), "--dir", self.folder, "--", *options, "--max-threads", "1")
+
+    def run(self, *options):
+        outcome = self.attempt(*options)
+        assert outcome.status == 0, outcome.output
+        return outcome
+
+    def read(self, name):
+        path = self.folder / "results" / name
+        return pl.read_csv(path, separator="\t") if path.suffix == ".tsv" else pl.read_parquet(path)
+
+    def sentences(self, **where):
+        return self.read("sentences/main.parquet").filter(**where) if where else self.read("sentences/main.parquet")
+
+    def table(self, name, **where):
+        table = self.read(f"tables/main/{name}.tsv")
+        return table.filter(**where).to_dicts()[0] if where else table
+
+    def times(self):
+        results = self.folder / "results"
+        return {
+            str(path.relative_to(results)): path.stat().st_mtime_ns for path in results.rglob("*.*") if path.is_file()
+        }
+
+    def changed_since(self, times):
+        return {name for name, time in self.times().items() if times.get(name) != time}
+
+
+def command(*words, **options):
+    done = subprocess.run(list(map(str, words)), stdout=subprocess.PIPE, stderr=subprocess.STDOUT, text=True, **options)
+    return Outcome(done.returncode, done.stdout)
+
+
+def halluscope(*words, **options):
+    return command(sys.executable, "-m", "halluscope", *words, **options)

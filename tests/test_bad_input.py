@@ -1,0 +1,165 @@
+"""Each mistake stops the run before any costly work, with one message that names the cause."""
+
+import json
+import shutil
+
+import pytest
+import safetensors.torch
+
+from halluscope.errors import HalluscopeError
+from halluscope.plan import load_plan
+from studies import halluscope
+
+M2M = {"kind": "ctranslate2", "source": "facebook/m2m100_418M", "family": "m2m100"}
+
+
+@pytest.fixture
+def refusal(study, monkeypatch):
+    """Plans the study with some keys replaced, and returns the message."""
+    study.add("m", M2M)
+    monkeypatch.chdir(study.folder)
+
+    def plan(changes):
+        for keys, value in changes.items():
+            *parents, last = keys.split(".")
+            section = study.config
+            for key in parents:
+                section = section.setdefault(key, {})
+            section[last] = value
+        with pytest.raises(HalluscopeError) as caught:
+            load_plan([study.save()], {})
+        assert "\n" not in str(caught.value)
+        return str(caught.value)
+
+    return plan
+
+
+MISTAKES = [
+    ({"modles": {}}, "config: unknown key 'modles'. Did you mean 'models'?"),
+    ({"models.m.beams": 5}, "models.m: unknown key 'beams'. Did you mean 'beam'?"),
+    ({"calibration.quantil": 0.1}, "calibration: unknown key 'quantil'. Did you mean 'quantile'?"),
+    ({"models.m.kind": "ctranslate"}, "models.m: unknown kind 'ctranslate'. Did you mean 'ctranslate2'?"),
+    ({"models.m.family": "m2m"}, "models.m.family: unknown value 'm2m'. Did you mean 'm2m100'?"),
+    ({"models.m": {"kind": "ctranslate2", "source": "x"}}, "models.m: the key 'family' is missing"),
+    ({"models.m": "facebook/m2m100_418M"}, "models.m: this needs keys and values"),
+    ({"models.m.beam": 0}, "models.m.beam: Input should be greater than or equal to 1"),
+    ({"models.a/b": M2M}, "'a/b' cannot name a file"),
+    ({"studies.main.models": ["mm"]}, "studies.main: unknown model 'mm'. Did you mean 'm'?"),
+    ({"studies.main.dataset": "toys"}, "unknown dataset 'toys'. Did you mean 'toy'?"),
+    ({"studies.main.directions": ["en-dee"]}, "unknown language 'dee'. Did you mean 'de' (German)?"),
+    ({"studies.main.directions": ["en-german"]}, "Did you mean 'de' (German)?"),
+    ({"studies.main.directions": ["en_de"]}, "'en_de' is not a direction"),
+    ({"studies.main.directions": ["de-deu"]}, "the same language on both sides"),
+    ({"studies.main.directions": {"from": "en", "too": "de"}}, "unknown key 'too'. Did you mean 'to'?"),
+    ({"languages.dee": {"resource": "low"}}, "languages: unknown language 'dee'"),
+    ({"studies.main.directions": ["en-mt"]}, "m cannot translate en-mt: it has no tag for Maltese"),
+    ({"calibration.directions": ["en-mt"]}, "calibration of m: m cannot translate en-mt"),
+    ({"studies.main.directions": ["en-mt"], "studies.main.skip_unsupported": True}, "none of the directions"),
+    (
+        {"models.m": M2M | {"source": "google-t5/t5-small", "family": "t5"}, "studies.main.directions": ["de-en"]},
+        "m cannot translate de-en: its `directions` are en-de, en-fr, en-ro",
+    ),
+    (
+        {"models.m": M2M | {"source": "Helsinki-NLP/opus-mt-en-fr", "family": "marian"}},
+        "m cannot translate en-de: it translates only into French",
+    ),
+    ({"models.m.source": "alirezamsh/small100"}, "is of the family small100, not m2m100"),
+    ({"models.m": M2M | {"source": "x/y", "family": "t5", "precision": "float16"}}, "T5 models overflow in float16"),
+    ({"models.m.prefix": "<2{target}>"}, "unknown placeholder 'target'. Did you mean 'tgt'?"),
+    ({"models.m.source": "./checkpoint"}, "checkpoint does not exist"),
+    ({"models.m.source": "data"}, "data is not a `transformers` checkpoint"),
+    ({"studies.main.directions": ["en-es"]}, "data/es.txt does not exist"),
+    ({"datasets.toy.path": "data/en.txt"}, "would be both source and reference"),
+    ({"datasets.toy": {"kind": "flores101", "path": "data"}}, "data/dev/eng.dev: No such file"),
+    ({"datasets.toy": {"kind": "flores101"}, "studies.main.directions": ["en-br"]}, "FLORES-101 has no Breton"),
+    ({"calibration": None}, "ALTI+ needs a threshold"),
+    ({"calibration.quantile": 0.0002}, "needs at least 5000 calibration sentences, and there are 20"),
+    ({"datasets.toy.limit": 9}, "needs at least 10 calibration sentences, and there are 9"),
+    (
+        {"calibration": [{"dataset": "toy", "directions": "en-de", "quantile": q} for q in (0.1, 0.2)]},
+        "they need one quantile, not [0.1, 0.2]",
+    ),
+    ({"metrics.bleu_tokenizer": "flores"}, "metrics: unknown tokenizer 'flores'. Did you mean 'flores"),
+    ({"models.m": {"kind": "files", "path": "data/de.txt", "scored_by": "m"}}, "needs a model with weights"),
+    (
+        {"models.m": {"kind": "files", "path": "data/de.txt"}, "studies.main.directions": ["en-de", "en-fr"]},
+        "de.txt cannot translate both toy en-de and toy en-fr",
+    ),
+]
+
+
+@pytest.mark.parametrize(("changes", "message"), MISTAKES, ids=[message for _, message in MISTAKES])
+def test_a_mistake_in_the_config(refusal, changes, message):
+    assert message in refusal(changes)
+
+
+def test_parallel_files_of_different_lengths(study, refusal):
+    study.write("data/de.txt", [*study.texts["de"][:5], "", *study.texts["de"][5:]])
+    assert f"en.txt has 20 lines but {study.folder}/data/de.txt has 21" in refusal({})
+
+
+def test_translations_of_another_length(study, refusal):
+    study.add_files("ours", study.texts["de"][1:])
+    assert "ours/en-de.txt has 19 lines but the dataset toy has 20" in refusal({})
+
+
+def test_two_spellings_of_a_language_that_name_different_files(study, refusal):
+    study.write("data/deu.txt", study.texts["fr"])
+    assert "deu.txt differ" in refusal({})
+
+
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [
+        ("models:\n  a: {}\n  a: {}\n", 'line 3: found duplicate key "a"'),
+        (
+            "datasets:\n  a: {kind: text, path: data/{lang}.txt}\n",
+            "line 2: expected ',' or '}', but got '{'. Put quotes",
+        ),
+        ("models:\n\ta: 1\n", "line 2"),
+        ("", "is not a config"),
+        (None, "config.yaml: No such file"),
+    ],
+)
+def test_a_config_that_cannot_be_read(tmp_path, text, message):
+    if text is not None:
+        (tmp_path / "config.yaml").write_text(text)
+    assert message in halluscope("run", "config.yaml", cwd=tmp_path).error
+
+
+def test_the_command_prints_a_config_mistake_and_nothing_else(study):
+    study.add("m", M2M | {"beams": 5})
+    assert study.attempt().output == "Error: models.m: unknown key 'beams'. Did you mean 'beam'?\n"
+
+
+@pytest.mark.parametrize(
+    ("name", "change", "message"),
+    [
+        ("t5", {"max_length": 5}, "bad toy en-de: 2 of 20 references are longer than the output limit of 5 tokens"),
+        ("m2m100", {"max_length": 200}, "max_length is 200, and the model has only 64 positions"),
+        ("nllb", {"tags": {"de": "gsw_Latn"}}, "bad en-de: the vocabulary has no language tag gsw_Latn"),
+        ("madlad", {"tags": {"de": "gsw"}}, "the vocabulary has no token <2gsw>"),
+        ("marian", {"family": "m2m100"}, "the checkpoint is a marian, which is not of the family m2m100"),
+        ("t5", {"max_positions": 8, "max_length": 7}, "needs at least 10 calibration sentences, and there are"),
+    ],
+)
+def test_a_mistake_that_only_the_tokenizer_shows_stops_every_model(study, toys, name, change, message):
+    study.add("a-good", toys("m2m100").entry)
+    study.add("bad", toys(name).entry | change)
+    assert message in study.attempt().error
+    assert not (study.folder / "cache").exists()
+
+
+def test_a_checkpoint_with_weights_missing_is_not_filled_at_random(study, toys):
+    folder = shutil.copytree(toys("t5").folder, study.folder / "model")
+    weights = safetensors.torch.load_file(folder / "model.safetensors")
+    del weights["decoder.block.0.layer.0.SelfAttention.o.weight"]
+    safetensors.torch.save_file(weights, folder / "model.safetensors")
+    study.add("bad", toys("t5").entry | {"source": "model"})
+    assert "lacks 1 of its weights" in study.attempt().error
+
+
+def test_a_marian_folder_translates_only_the_pair_that_its_tokenizer_declares(study, toys, refusal):
+    folder = shutil.copytree(toys("marian").folder, study.folder / "model")
+    (folder / "tokenizer_config.json").write_text(json.dumps({"source_lang": "fra", "target_lang": "de"}))
+    assert "it translates only from French" in refusal({"models.m": toys("marian").entry | {"source": "model"}})
