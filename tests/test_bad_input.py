@@ -135,7 +135,7 @@ def test_the_command_prints_a_config_mistake_and_nothing_else(study):
 @pytest.mark.parametrize(
     ("name", "change", "message"),
     [
-        ("t5", {"max_length": 5}, "bad toy en-de: 2 of 20 references are longer than the output limit of 5 tokens"),
+        ("t5", {"max_length": 5}, "bad toy en-de: 4 of 20 references are longer than the output limit of 5 tokens"),
         ("m2m100", {"max_length": 200}, "max_length is 200, and the model has only 64 positions"),
         ("nllb", {"tags": {"de": "gsw_Latn"}}, "bad en-de: the vocabulary has no language tag gsw_Latn"),
         ("madlad", {"tags": {"de": "gsw"}}, "the vocabulary has no token <2gsw>"),

@@ -9,7 +9,7 @@ import torch
 import halluscope
 import toy
 from halluscope.errors import HalluscopeError
-from halluscope.settings import Layout, Probe, Probes
+from halluscope.settings import Layout
 from halluscope.translate.codec import Codec, Vocabulary
 from halluscope.translate.convert import TOLERANCE, check_conversion, convert, save_converted
 from halluscope.translate.engine import Engine
@@ -92,34 +92,36 @@ def test_each_source_is_embedded_once_for_all_models_and_directions(finished):
     assert finished.outcome.output.count("labse sources in en") == 2  # and the line that says it is done
 
 
-def probes_of(model):
-    texts = toy.sentences(4)
-    pairs = [model.encode(*pair, "de") for pair in zip(texts["en"], texts["de"], strict=True)]
-    inputs = [Probe(source=source, forced=output[:1] if model.name == "m2m100" else []) for source, output in pairs]
-    end, pad = model.tokenizer.eos_token_id, model.tokenizer.pad_token_id
-    return Probes(model=model.name, max_length=toy.MAX_LENGTH, end=end, pad=pad, inputs=inputs)
+TEXTS = toy.sentences(6)["en"]
+M2M_EN_DE = Layout(family="m2m100", encoder_tags=["__en__"], forced_tag="__de__", prefix="", max_positions=None)
 
 
-def test_a_conversion_with_a_shifted_vocabulary_is_refused(toys, tmp_path):
-    model, probes = toys("m2m100").model, probes_of(toys("m2m100"))
-    save_converted(model, tmp_path / "model", "float32", probes.end, probes.pad)
-    check_conversion(Engine(tmp_path / "model", "float32", 1, probes.pad), model, probes, TOLERANCE["float32"])
-    vocabulary = tmp_path / "model" / "shared_vocabulary.json"
+@pytest.fixture
+def m2m(toys):
+    return toys("m2m100"), Codec(Vocabulary(toys("m2m100").folder), M2M_EN_DE)
+
+
+def test_a_conversion_with_two_tokens_swapped_is_refused(m2m, tmp_path):
+    (model, codec), folder = m2m, tmp_path / "model"
+    save_converted(model.model, folder, "float32", end=2, pad=1)
+    check_conversion(Engine(folder, "float32", 1, pad=1), model.model, codec, TEXTS, TOLERANCE["float32"])
+    vocabulary = folder / "shared_vocabulary.json"
     vocabulary.write_text(vocabulary.read_text().replace('"4"', '"x"').replace('"5"', '"4"').replace('"x"', '"5"'))
     with pytest.raises(HalluscopeError, match="does not translate as `transformers` does"):
-        check_conversion(Engine(tmp_path / "model", "float32", 1, probes.pad), model, probes, TOLERANCE["float32"])
+        check_conversion(Engine(folder, "float32", 1, pad=1), model.model, codec, TEXTS, TOLERANCE["float32"])
 
 
-def test_int8_is_used_when_asked_for_and_recorded(toys, tmp_path):
-    probes = probes_of(toys("t5"))
-    convert(toys("t5").folder, tmp_path / "model", "int8", probes, 1)
-    assert Engine(tmp_path / "model", "int8", 1, probes.pad).precision.startswith("int8")
+def test_int8_passes_its_check_and_is_recorded(m2m, tmp_path):
+    model, codec = m2m
+    convert(model.folder, tmp_path / "model", "int8", codec, TEXTS, 1)
+    assert Engine(tmp_path / "model", "int8", 1, pad=1).precision.startswith("int8")
 
 
 @pytest.mark.skipif(torch.cuda.is_available(), reason="a GPU has float16")
-def test_a_precision_that_the_device_lacks_is_refused_and_leaves_nothing(toys, tmp_path):
+def test_a_precision_that_the_device_lacks_is_refused_and_leaves_nothing(m2m, tmp_path):
+    model, codec = m2m
     with pytest.raises(HalluscopeError, match="cannot run in float16 on this cpu"):
-        convert(toys("m2m100").folder, tmp_path / "model", "float16", probes_of(toys("m2m100")), 1)
+        convert(model.folder, tmp_path / "model", "float16", codec, TEXTS, 1)
     assert not list(tmp_path.iterdir())
 
 
@@ -140,9 +142,7 @@ def test_the_real_m2m_tokenizer(data, tmp_path, as_on_the_hub):
             '{"src_lang": null, "tgt_lang": null, "language_codes": "m2m100"}'
         )
     vocabulary = Vocabulary(folder)
-    codec = Codec(
-        vocabulary, Layout(family="m2m100", encoder_tags=["__en__"], forced_tag="__de__", prefix="", max_positions=None)
-    )
+    codec = Codec(vocabulary, M2M_EN_DE)
     (source,) = codec.source_ids(["The cat sleeps."])
     assert (source[0], source[-1], codec.forced) == (128022, 2, [128020])
     assert source == vocabulary.tokenizer("The cat sleeps.").input_ids

@@ -53,6 +53,14 @@ def test_only_what_changed_is_computed_again(study, toys):
     assert "converting" not in outcome.output
     assert not [name for name in study.changed_since(times) if "first" in name]
 
+    # A changed setting is seen even in a run that has new work to check.
+    study.config["detector"] = {"tng_n": 1}
+    study.add_files("ours", [LOOP] * 20)
+    study.run()
+    assert study.table("thresholds")["tng_n"].to_list() == [1, 1, 1]
+    assert "scores/tng/first/toy/en-de.parquet" in study.changed_since(times)
+    study.main["models"].remove("ours")
+
     for code, line in ("en", "one two three four five six seven"), ("de", "eins zwei drei vier fuenf sechs sieben"):
         study.write(f"data/{code}.txt", [*study.texts[code][:-1], line])
     study.main["models"].remove("greedy")
@@ -127,6 +135,15 @@ def test_the_way_files_were_saved_changes_nothing(study):
         if path.parent.name != "results":
             path.write_bytes(b"\xef\xbb\xbf" + path.read_bytes().replace(b"\n", b"\r\n").removesuffix(b"\r\n"))
     assert "Nothing to be done" in study.run().output
+
+
+def test_results_are_not_trusted_once_snakemakes_records_are_gone(study):
+    study.add_files("ours", [LOOP] * 20)
+    study.run()
+    shutil.rmtree(study.folder / ".snakemake")
+    study.config["detector"] = {"tng_threshold": 9}
+    assert not study.run().computed
+    assert study.table("by_direction", model="ours")["oscillatory"] == 0
 
 
 def test_flores_is_fetched_checked_and_joined(study, server, tmp_path):

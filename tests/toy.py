@@ -96,7 +96,7 @@ def build(name, folder):
 
 
 def _train(toy):
-    steps, rate = (900, 1e-2) if toy.model.config.model_type == "t5" else (500, 5e-3)
+    steps, rate = {"t5": (900, 1e-2), "madlad": (1200, 1e-2)}.get(toy.name, (450, 5e-3))
     rng, texts = random.Random(0), sentences(238)
     good, odd = [], []
     for target in "de", "fr":

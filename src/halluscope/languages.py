@@ -2,7 +2,7 @@
 
 import csv
 from collections.abc import Iterable
-from difflib import get_close_matches
+from difflib import SequenceMatcher
 from typing import Literal, NamedTuple
 
 from pydantic import BaseModel
@@ -69,7 +69,11 @@ class Languages:
         if language := self.get(spelling):
             return language
         guesses = {known.name.lower(): known for known in self._by_spelling.values()} | self._by_spelling
-        (nearest,) = get_close_matches(spelling.lower(), guesses, n=1, cutoff=0)
+
+        def likeness(guess: str) -> tuple[float, bool]:
+            return SequenceMatcher(None, spelling.lower(), guess).ratio(), guesses[guess].resource != "unknown"
+
+        nearest = max(guesses, key=likeness)
         raise HalluscopeError(
             f"unknown language '{spelling}'. Did you mean '{guesses[nearest].code}' ({guesses[nearest].name})? "
             "To add a language, give it a name under `languages`."

@@ -92,23 +92,6 @@ class Preflight(BaseModel, frozen=True):
     quantiles: list[float]
 
 
-class Probe(BaseModel):
-    """A real input, on which a converted model is compared with the original."""
-
-    source: list[int]
-    forced: list[int]
-
-
-class Probes(BaseModel):
-    """What the preflight hands to conversion."""
-
-    model: str
-    max_length: int
-    end: int
-    pad: int
-    inputs: list[Probe]
-
-
 class Alti(BaseModel, frozen=True):
     run: Run
     precision: Precision

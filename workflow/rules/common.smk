@@ -10,7 +10,8 @@ from halluscope import paths
 from halluscope.console import print_summary, stopping_on_mistakes
 from halluscope.files import canonical_json
 from halluscope.plan import load_plan
-from halluscope.plan.jobs import CONVERSION, EMBEDDED, PREFLIGHT, READY, Jobs
+from halluscope.plan.jobs import Jobs
+from halluscope.plan.markers import CLEARED, CONVERTED, EMBEDDED, PREFLIGHT, READY, history
 from halluscope.versions import STAGE_VERSIONS
 
 STARTED = time.time()
@@ -20,6 +21,7 @@ os.environ.update(HALLUSCOPE_ROOT=str(paths.ROOT))  # The conda environment find
 with stopping_on_mistakes():
     plan = load_plan(workflow.configfiles, workflow.config_settings.config)
 jobs = Jobs(plan)
+HISTORY = history()
 
 # `job SCRIPT LOG OPTIONS` runs a script of workflow/scripts. Snakemake reruns a rule whose command
 # changes, so the paths of Python and of the scripts are kept here, out of the commands.
@@ -54,14 +56,6 @@ def scores(metric):
 
 def table(name):
     return paths.TABLE.replace("{table}", name)
-
-
-def after(marker):
-    """An input that a job waits for, but that is no reason to run it again.
-
-    The marker's own rule flags it with `update`, so that it survives a failure of that rule.
-    """
-    return ancient(marker)
 
 
 wildcard_constraints:

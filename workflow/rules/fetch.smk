@@ -1,4 +1,6 @@
 rule fetch_model:
+    input:
+        HISTORY,
     output:
         paths.CHECKPOINT,
     log:
@@ -21,6 +23,8 @@ use rule fetch_model as fetch_encoder with:
 
 
 rule fetch_bleu_tokenizer:
+    input:
+        HISTORY,
     output:
         paths.BLEU_PIECES,
     log:
@@ -48,6 +52,7 @@ rule fetch_archive:
 
 rule segments:
     input:
+        HISTORY,
         archive=planned(jobs.archive),
     output:
         paths.SEGMENTS,

@@ -50,28 +50,27 @@ rule tng:
 rule embed_sources:
     """Fills the store ahead of the `labse` jobs, which would otherwise each embed the same sources."""
     input:
-        segments=planned(jobs.segments_from),
+        segments=planned(jobs.sources_to_embed),
         encoder=paths.ENCODER,
-        ready=after(READY),
+        ready=READY,
     output:
-        update(EMBEDDED),
+        touch(EMBEDDED),
     log:
-        "logs/embed_sources/{language}.log",
+        "logs/embed_sources/{key}.log",
+    wildcard_constraints:
+        key=one_of(jobs.embedded.missing),
     conda:
         CORE
     threads: workflow.cores
-    params:
-        version=version("labse"),
     shell:
-        "job embed_sources {log} --segments {input.segments} --language {wildcards.language}"
-        " --encoder {input.encoder} --threads {threads}; touch {output}"
+        "job embed_sources {log} --segments {input.segments} --encoder {input.encoder} --threads {threads}"
 
 
 rule labse:
     input:
         translations=paths.TRANSLATIONS,
         encoder=paths.ENCODER,
-        sources=after(planned(jobs.embedded_sources)),
+        embedded=planned(jobs.embedded.path),
     output:
         scores("labse"),
     log:

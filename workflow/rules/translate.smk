@@ -3,7 +3,7 @@ rule preflight:
         checkpoint=paths.CHECKPOINT,
         segments=planned(jobs.segments_of),
     output:
-        update(PREFLIGHT),
+        touch(PREFLIGHT),
     log:
         "logs/preflight/{model}.log",
     conda:
@@ -13,7 +13,7 @@ rule preflight:
         version=version("preflight"),
     shell:
         "job preflight {log} --settings {params.settings:q} --checkpoint {input.checkpoint}"
-        " --segments {input.segments} --output {output}"
+        " --segments {input.segments}"
 
 
 rule ready:
@@ -21,7 +21,8 @@ rule ready:
     input:
         jobs.prerequisites(),
     output:
-        update(READY),
+        READY,
+        expand(CLEARED, key=jobs.cleared.missing),
     log:
         "logs/ready.log",
     conda:
@@ -32,31 +33,30 @@ rule ready:
 
 rule convert:
     input:
-        checkpoint=paths.CHECKPOINT,
-        probes=after(PREFLIGHT),
-        ready=after(READY),
+        unpack(planned(jobs.conversion_inputs)),
+        ready=READY,
     output:
-        touch(CONVERSION),
+        touch(CONVERTED),
     log:
-        "logs/convert/{model}.log",
+        "logs/convert/{key}.log",
+    wildcard_constraints:
+        key=one_of(jobs.converted.missing),
     conda:
         CORE
     threads: workflow.cores
     params:
-        precision=planned(jobs.precision),
-        version=version("convert"),
+        settings=settings(jobs.conversion),
     shell:
-        "job convert {log} --checkpoint {input.checkpoint} --precision {params.precision}"
-        " --probes {input.probes} --threads {threads}"
+        "job convert {log} --settings {params.settings:q} --segments {input.segments}"
+        " --checkpoint {input.checkpoint} --threads {threads}"
 
 
 rule translate:
     input:
         segments=paths.SEGMENTS,
         checkpoint=paths.CHECKPOINT,
-        conversion=CONVERSION,
-        probes=after(PREFLIGHT),
-        ready=after(READY),
+        converted=planned(jobs.converted.path),
+        cleared=planned(jobs.cleared.path),
     output:
         paths.TRANSLATIONS,
     log:
@@ -71,14 +71,14 @@ rule translate:
         version=version("translate"),
     shell:
         "job translate {log} --settings {params.settings:q} --segments {input.segments}"
-        " --checkpoint {input.checkpoint} --probes {input.probes} --threads {threads} --output {output}"
+        " --checkpoint {input.checkpoint} --threads {threads} --output {output}"
 
 
 rule import_translations:
     input:
         segments=paths.SEGMENTS,
         scorer=planned(jobs.scorer_checkpoint),
-        ready=after(READY),
+        cleared=planned(jobs.cleared.path),
     output:
         paths.TRANSLATIONS,
     log:

@@ -4,12 +4,13 @@ from pathlib import Path
 
 from halluscope.checkpoint import Checkpoint
 from halluscope.job import read_record, run_job
-from halluscope.settings import Probes
-from halluscope.translate.segments import converted_model
+from halluscope.settings import Translation
+from halluscope.tables import read_table
+from halluscope.translate.segments import prepare
 
 
-def main(checkpoint: Path, precision: str, probes: Path, threads: int) -> None:
-    converted_model(read_record(Checkpoint, checkpoint), precision, read_record(Probes, probes), threads)
+def main(settings: Translation, segments: Path, checkpoint: Path, threads: int) -> None:
+    prepare(read_table(segments), settings, read_record(Checkpoint, checkpoint), threads)
 
 
 if __name__ == "__main__":

@@ -1,16 +1,15 @@
-"""Put the embeddings of a language's sources in the store."""
+"""Put the embeddings of a direction's sources in the store."""
 
 from pathlib import Path
 
 from halluscope.checkpoint import Checkpoint
 from halluscope.job import read_record, run_job
 from halluscope.score.labse import Encoder
-from halluscope.tables import scan_tables
+from halluscope.tables import read_table
 
 
-def main(segments: list[Path], language: str, encoder: Path, threads: int) -> None:
-    sources = scan_tables(segments).select("source").unique().collect()
-    Encoder(read_record(Checkpoint, encoder), threads).embed_sources(sources, language)
+def main(segments: Path, encoder: Path, threads: int) -> None:
+    Encoder(read_record(Checkpoint, encoder), threads).embed_sources(read_table(segments))
 
 
 if __name__ == "__main__":

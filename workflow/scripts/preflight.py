@@ -3,14 +3,13 @@
 from pathlib import Path
 
 from halluscope.checkpoint import Checkpoint
-from halluscope.files import write_json
 from halluscope.job import read_record, run_job
 from halluscope.settings import Preflight
 from halluscope.translate.preflight import preflight
 
 
-def main(settings: Preflight, checkpoint: Path, segments: list[Path], output: Path) -> None:
-    write_json(output, preflight(settings, read_record(Checkpoint, checkpoint).folder(), segments))
+def main(settings: Preflight, checkpoint: Path, segments: list[Path]) -> None:
+    preflight(settings, read_record(Checkpoint, checkpoint).folder(), segments)
 
 
 if __name__ == "__main__":

@@ -1,12 +1,15 @@
 """`halluscope run`: the workflow, from anywhere."""
 
+import io
 import logging
 import os
 import re
+from contextlib import redirect_stderr
 from pathlib import Path
 
 from halluscope.config.reader import read_yaml
 from halluscope.console import USER_ERROR, print_summary
+from halluscope.errors import HalluscopeError
 from halluscope.paths import ROOT
 
 
@@ -38,14 +41,16 @@ def run(config: Path | None, folder: Path, snakemake_args: list[str]) -> int:
 
     folder = folder.absolute()
     folder.mkdir(parents=True, exist_ok=True)
-    parser, args = parse_args(
-        [
-            *["--profile", str(ROOT / "workflow" / "profiles" / "local")],
-            *snakemake_args,
-            *["--snakefile", str(ROOT / "Snakefile"), "--directory", str(folder)],
-            *(["--configfile", str(config.absolute())] if config else []),
-        ]
-    )
+    defaults = ["--profile", str(ROOT / "workflow" / "profiles" / "local")]
+    ours = ["--snakefile", str(ROOT / "Snakefile"), "--directory", str(folder)]
+    ours += ["--configfile", str(config.absolute())] if config else []
+    with redirect_stderr(io.StringIO()) as said:  # Its note on the profile is noise, unless it then stops.
+        try:
+            parser, args = parse_args([*defaults, *snakemake_args, *ours])
+        except SystemExit as stop:
+            if stop.code:
+                raise HalluscopeError(f"snakemake: {said.getvalue().rpartition('error: ')[2].strip()}") from None
+            raise
     narrator = Narrator()
     if not (args.dryrun or args.verbose or args.printshellcmds):
         logger.addFilter(narrator)

@@ -9,13 +9,10 @@ from itertools import chain
 
 from halluscope import paths, settings
 from halluscope.config.schema import Flores101Dataset
+from halluscope.plan import markers
 from halluscope.plan.plan import Plan
 from halluscope.settings import Run
 
-PREFLIGHT = f"{paths.STATE}/preflight/{{model}}.json"
-READY = f"{paths.STATE}/ready"
-EMBEDDED = f"{paths.STATE}/embedded/{{language}}"
-CONVERSION = f"{paths.STATE}/conversions/{{model}}"
 TABLES = ["by_direction", "by_resource", "thresholds"]
 
 
@@ -26,6 +23,8 @@ def files(pattern: str, runs: Iterable[Run], **fixed: str) -> list[str]:
 class Jobs:
     def __init__(self, plan: Plan) -> None:
         self.plan = plan
+        self.cleared, self.converted = markers.cleared(plan), markers.converted(plan)
+        self.embedded = markers.embedded(plan)
         self._scored_with: dict[str | None, list[Run]] = defaultdict(list)
         for run in plan.runs:
             self._scored_with[plan.scorer(run.model)].append(run)
@@ -44,7 +43,7 @@ class Jobs:
 
     def prerequisites(self) -> list[str]:
         """What must be fetched and checked before any costly work."""
-        preflights = [PREFLIGHT.format(model=model) for model in sorted(self.plan.weights)]
+        preflights = [markers.PREFLIGHT.format(model=model) for model in sorted(self.plan.weights)]
         return [*preflights, *files(paths.SEGMENTS, self.plan.runs), paths.ENCODER, *self.pieces_file()]
 
     # Fetch
@@ -85,8 +84,13 @@ class Jobs:
             quantiles=[sets[0].quantile, sets[0].veto_quantile] if calibration else [],
         )
 
-    def precision(self, model: str) -> str:
-        return self.plan.weights[model].decoding.precision
+    def conversion(self, key: str) -> settings.Translation:
+        """A model is checked on one of its own directions."""
+        return self.translation(*self.converted.missing[key])
+
+    def conversion_inputs(self, key: str) -> dict[str, str]:
+        run = self.converted.missing[key]._asdict()
+        return {"checkpoint": paths.CHECKPOINT.format_map(run), "segments": paths.SEGMENTS.format_map(run)}
 
     def translation(self, model: str, dataset: str, direction: str) -> settings.Translation:
         return settings.Translation(
@@ -118,12 +122,8 @@ class Jobs:
         n = self.plan.config.detector.tng_n
         return settings.Tng(n=n, source_word_length=source.word_length, target_word_length=target.word_length)
 
-    def segments_from(self, language: str) -> list[str]:
-        runs = (run for run in self.plan.runs if self.plan.directions[run.direction].source.code == language)
-        return files(paths.SEGMENTS, runs)
-
-    def embedded_sources(self, direction: str, **_: str) -> str:
-        return EMBEDDED.format(language=self.plan.directions[direction].source.code)
+    def sources_to_embed(self, key: str) -> str:
+        return paths.SEGMENTS.format_map(self.embedded.missing[key]._asdict())
 
     def alti(self, model: str, dataset: str, direction: str) -> settings.Alti:
         entry = self.plan.weights[str(self.plan.scorer(model))].entry

@@ -21,8 +21,9 @@ class Encoder:
         self._checkpoint = checkpoint
         self._threads = threads
 
-    def embed_sources(self, rows: pl.DataFrame, language: str) -> pl.DataFrame:
+    def embed_sources(self, rows: pl.DataFrame) -> pl.DataFrame:
         """One row for each distinct source. All models and directions share these embeddings."""
+        language = rows["direction"][0].partition("-")[0]
         store = Store("labse", self._checkpoint.digest, "sources", language, EMBEDDING)
         return store.complete(
             rows.select("source").unique(),
@@ -36,7 +37,7 @@ class Encoder:
         if rows.is_empty():
             return pl.DataFrame(schema=SCORES["labse"])
         run = run_of(rows)
-        sources = cache(lambda: self.embed_sources(rows, run.direction.split("-")[0]))
+        sources = cache(lambda: self.embed_sources(rows))
 
         def compare(chunk: pl.DataFrame) -> pl.DataFrame:
             source = chunk.select("source").join(sources(), on="source", maintain_order="left")

@@ -4,7 +4,7 @@ from pathlib import Path
 from typing import get_args
 
 import polars as pl
-from sacrebleu.metrics import BLEU, CHRF
+from sacrebleu import BLEU, CHRF
 from sacrebleu.metrics.base import Metric
 from sentencepiece import SentencePieceProcessor
 

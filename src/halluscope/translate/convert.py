@@ -1,5 +1,6 @@
 """Converts a checkpoint for CTranslate2, and checks the result against `transformers`."""
 
+from collections.abc import Sequence
 from pathlib import Path
 from statistics import fmean
 from typing import Any
@@ -11,23 +12,24 @@ from transformers import PreTrainedModel
 from halluscope.errors import HalluscopeError
 from halluscope.files import atomic
 from halluscope.pretrained import load_model, start_id
-from halluscope.settings import Probes
+from halluscope.translate.codec import Codec
 from halluscope.translate.engine import Engine, spell
 
-PROBE_TOKENS = 32
+PROBES, PROBE_TOKENS = 6, 32
 # The largest mean difference in a token's log-probability that rounding explains.
 TOLERANCE = {"float32": 0.005, "float16": 0.1, "bfloat16": 0.3, "int8": 1.0}
 
 
-def convert(checkpoint: Path, folder: Path, precision: str, probes: Probes, threads: int) -> None:
+def convert(checkpoint: Path, folder: Path, precision: str, codec: Codec, texts: Sequence[str], threads: int) -> None:
     """`folder` appears only if the converted model passes its check, on the device that will run it."""
     dtype = "float32" if precision == "int8" else precision
+    end, pad = codec.vocabulary.end, codec.vocabulary.pad
     with atomic(folder) as partial:
-        save_converted(load_model(checkpoint, dtype), partial, precision, probes.end, probes.pad)
-        engine = Engine(partial, precision, threads, probes.pad)
+        save_converted(load_model(checkpoint, dtype), partial, precision, end, pad)
+        engine = Engine(partial, precision, threads, pad)
         torch.set_num_threads(threads)
         # The original is loaded anew, because quantising changes its weights in place.
-        check_conversion(engine, load_model(checkpoint, dtype), probes, TOLERANCE[precision])
+        check_conversion(engine, load_model(checkpoint, dtype), codec, texts, TOLERANCE[precision])
 
 
 def save_converted(model: PreTrainedModel, folder: Path, precision: str, end: int, pad: int) -> None:
@@ -57,24 +59,29 @@ def _spec(model: PreTrainedModel) -> Any:
 
 
 @torch.inference_mode()
-def check_conversion(engine: Engine, model: PreTrainedModel, probes: Probes, tolerance: float) -> None:
+def check_conversion(
+    engine: Engine, model: PreTrainedModel, codec: Codec, texts: Sequence[str], tolerance: float
+) -> None:
     """Each token of a greedy translation must be the original's choice too, with the same probability.
 
     Comparing texts would fail a sound conversion whenever two tokens tie.
     """
     gaps: list[float] = []
-    for probe in probes.inputs:
-        (output,) = engine.translate([probe.source], probe.forced, 1, min(PROBE_TOKENS, probes.max_length))
+    sources = list(filter(codec.fits, codec.source_ids(texts)))[:PROBES] or codec.source_ids([""])
+    for source in sources:
+        (output,) = engine.translate([source], codec.forced, 1, min(PROBE_TOKENS, codec.max_positions - 1))
         decoder_input = torch.tensor([[start_id(model), *output[:-1]]])
-        logits = model(input_ids=torch.tensor([probe.source]), decoder_input_ids=decoder_input).logits[0]
+        logits = model(input_ids=torch.tensor([source]), decoder_input_ids=decoder_input).logits[0]
         logprobs = logits.float().log_softmax(-1)
         chosen = logprobs[range(len(output)), output]
-        logprobs[:, probes.pad] = logprobs[0, probes.end] = -torch.inf  # The search may not take these.
+        logprobs[:, codec.vocabulary.pad] = logprobs[
+            0, codec.vocabulary.end
+        ] = -torch.inf  # The search may not take these.
         regret = logprobs.max(-1).values - chosen
-        regret[: len(probe.forced)] = 0
-        difference = (torch.tensor(engine.logprobs(probe.source, output)) - chosen).abs()
+        regret[: len(codec.forced)] = 0
+        difference = (torch.tensor(engine.logprobs(source, output)) - chosen).abs()
         gaps += torch.maximum(regret, difference).tolist()
-    if gaps and not fmean(gaps) <= tolerance:
+    if not fmean(gaps) <= tolerance:
         raise HalluscopeError(
             f"after conversion, in {engine.precision} on the {engine.device}, the model does not translate as "
             f"`transformers` does: log-probabilities differ by {fmean(gaps):.3g} on average, and {tolerance} is "

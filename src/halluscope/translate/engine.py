@@ -55,7 +55,7 @@ class Engine:
         self, sources: Sequence[Sequence[int]], forced: Sequence[int], beam: int, max_length: int
     ) -> list[list[int]]:
         """Search as the paper's fairseq does. An output has the forced ids, and the end token if it ended."""
-        started = {}
+        started: dict[int, Any] = {}
         for batch in even_batches([len(source) for source in sources], BATCHES[self.device]):
             results = self._start([sources[index] for index in batch], forced, beam, max_length)
             started.update(zip(batch, results, strict=True))

@@ -9,15 +9,14 @@ import polars as pl
 from halluscope.calibration import require_enough_sentences
 from halluscope.errors import HalluscopeError, at
 from halluscope.families import FAMILIES
-from halluscope.settings import Layout, Preflight, Probe, Probes, Run
+from halluscope.settings import Layout, Preflight, Run
 from halluscope.tables import read_table
 from halluscope.translate.codec import Codec, Vocabulary
 
 MOST_REFERENCES_OVER_LIMIT = 0.01
-PROBES = 6
 
 
-def preflight(settings: Preflight, folder: Path, segment_files: Sequence[Path]) -> Probes:
+def preflight(settings: Preflight, folder: Path, segment_files: Sequence[Path]) -> None:
     segments = {tuple(rows.select("dataset", "direction").row(0)): rows for rows in map(read_table, segment_files)}
     with at(settings.model):
         vocabulary = Vocabulary(folder)
@@ -26,25 +25,14 @@ def preflight(settings: Preflight, folder: Path, segment_files: Sequence[Path]) 
         with at(f"{settings.model} {direction}"):
             codecs[direction] = Codec(vocabulary, layout)
             _check_layout(codecs[direction], layout)
-    sources: dict[Run, list[list[int]]] = {}
+    answerable: dict[Run, int] = {}
     for run in settings.translated:
         codec, rows = codecs[run.direction], segments[run.dataset, run.direction]
         with at(run):
             _check_output_limit(codec, rows["reference"], settings.max_length)
-        sources[run] = list(filter(codec.fits, codec.source_ids(rows["source"].to_list())))
+        answerable[run] = sum(map(codec.fits, codec.source_ids(rows["source"].to_list())))
     with at(f"calibration of {settings.model}, without the sources that are too long for it"):
-        require_enough_sentences(sum(len(sources[run]) for run in settings.calibration), settings.quantiles)
-    inputs = [
-        Probe(source=ids, forced=codecs[run.direction].forced) for run in sources for ids in sources[run][:PROBES]
-    ]
-    spread = inputs[:: max(1, len(inputs) // PROBES)][:PROBES]
-    return Probes(
-        model=settings.model,
-        end=vocabulary.end,
-        pad=vocabulary.pad,
-        max_length=settings.max_length,
-        inputs=spread,
-    )
+        require_enough_sentences(sum(answerable[run] for run in settings.calibration), settings.quantiles)
 
 
 def _check_layout(codec: Codec, layout: Layout) -> None:

@@ -11,7 +11,7 @@ import polars as pl
 from halluscope.checkpoint import Checkpoint
 from halluscope.errors import at
 from halluscope.paths import CONVERTED
-from halluscope.settings import Probes, Translation
+from halluscope.settings import Translation
 from halluscope.store import Store, computed_with
 from halluscope.tables import OUTPUT
 from halluscope.translate.engine import Engine
@@ -21,30 +21,33 @@ if TYPE_CHECKING:
     from halluscope.translate.codec import Codec
 
 
-def converted_model(checkpoint: Checkpoint, precision: str, probes: Probes, threads: int) -> Path:
-    """The CTranslate2 copy of these weights. Entries that share weights and precision share it."""
+def prepare(segments: pl.DataFrame, settings: Translation, checkpoint: Checkpoint, threads: int) -> tuple[Codec, Path]:
+    """The direction's codec, and the weights' CTranslate2 copy, which is made if there is none.
+
+    Entries that share weights and precision share that copy.
+    """
+    from halluscope.translate.codec import Codec, Vocabulary
+
+    codec, precision = Codec(Vocabulary(checkpoint.folder()), settings.layout), settings.decoding.precision
     folder = CONVERTED / f"{checkpoint.digest[:24]}-{precision}-v{STAGE_VERSIONS['convert']}"
     if not folder.exists():
         from halluscope.translate.convert import convert
 
-        print(f"{probes.model}: converting and checking", flush=True)
-        with at(probes.model):
-            convert(checkpoint.folder(), folder, precision, probes, threads)
-    return folder
+        print(f"{settings.run.model}: converting and checking", flush=True)
+        with at(settings.run.model):
+            convert(checkpoint.folder(), folder, precision, codec, segments["source"].head(100).to_list(), threads)
+    return codec, folder
 
 
 def translate_segments(
-    segments: pl.DataFrame, settings: Translation, checkpoint: Checkpoint, probes: Probes, threads: int
+    segments: pl.DataFrame, settings: Translation, checkpoint: Checkpoint, threads: int
 ) -> pl.DataFrame:
     run, decoding = settings.run, settings.decoding
 
     @cache
     def load() -> tuple[Codec, Engine]:
-        from halluscope.translate.codec import Codec, Vocabulary
-
-        folder = converted_model(checkpoint, decoding.precision, probes, threads)
-        codec = Codec(Vocabulary(checkpoint.folder()), settings.layout)
-        return codec, Engine(folder, decoding.precision, threads, probes.pad)
+        codec, folder = prepare(segments, settings, checkpoint, threads)
+        return codec, Engine(folder, decoding.precision, threads, codec.vocabulary.pad)
 
     def translate(chunk: pl.DataFrame) -> pl.DataFrame:
         codec, engine = load()

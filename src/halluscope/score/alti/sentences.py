@@ -188,4 +188,4 @@ def _logprobs(model: PreTrainedModel, states: Tensor, output_ids: Ids) -> tuple[
         slices = zip(weight.split(size), bias.split(size), strict=True)
         sums = torch.stack([linear(states, *piece).float().logsumexp(1) for piece in slices])
     chosen = (states.float() * weight[targets]).sum(1) + bias[targets]
-    return (chosen - sums.logsumexp(0)).split([len(ids) for ids in output_ids])
+    return tuple((chosen - sums.logsumexp(0)).split([len(ids) for ids in output_ids]))
