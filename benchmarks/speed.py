@@ -48,8 +48,8 @@ def our_steps(work, scratch):
     torch.manual_seed(0)
     model = AutoModelForSeq2SeqLM.from_config(AutoConfig.for_model(**work["config"])).eval()
     end, pad = model.config.eos_token_id, model.config.pad_token_id
-    save_converted(model, scratch / "converted", "float32", end, pad)
-    engine = Engine(scratch / "converted", "float32", work["threads"], pad)
+    save_converted(model, scratch / "converted", "float32", pad)
+    engine = Engine(scratch / "converted", "float32", work["threads"], end, pad)
     torch.set_num_threads(work["threads"])  # After the engine, which lowers OpenMP's count for the whole process
 
     def translate(count):

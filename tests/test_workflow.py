@@ -45,11 +45,11 @@ def test_only_what_changed_is_computed_again(study, toys):
 
     # A model that fails its checks, and is then put right, costs the others nothing.
     times = study.times()
-    greedy = study.add("greedy", toys("m2m100").entry | {"beam": 1, "max_length": 3})
+    second = study.add("second", toys("m2m100").entry | {"max_length": 3})
     assert "longer than the output limit" in study.attempt().error
-    greedy["max_length"] = toy.MAX_LENGTH
+    second["max_length"] = toy.MAX_LENGTH + 1
     outcome = study.run()
-    assert outcome.computed == {"translate greedy toy en-de": 20}  # The same ids need no second ALTI+.
+    assert outcome.computed == {"translate second toy en-de": 20}  # The same ids need no second ALTI+.
     assert "converting" not in outcome.output
     assert not [name for name in study.changed_since(times) if "first" in name]
 
@@ -63,7 +63,7 @@ def test_only_what_changed_is_computed_again(study, toys):
 
     for code, line in ("en", "one two three four five six seven"), ("de", "eins zwei drei vier fuenf sechs sieben"):
         study.write(f"data/{code}.txt", [*study.texts[code][:-1], line])
-    study.main["models"].remove("greedy")
+    study.main["models"].remove("second")
     assert set(study.run().computed.values()) == {1}
     assert study.table("by_direction")["model"].to_list() == ["first"]
 

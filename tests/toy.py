@@ -56,7 +56,9 @@ class Toy:
 
     @property
     def entry(self):
-        return {"kind": "ctranslate2", "source": str(self.folder), "max_length": MAX_LENGTH, **ENTRIES[self.name]}
+        # A toy's other beams are noise, and four of them can end before the right one does.
+        search = {"beam": 1, "max_length": MAX_LENGTH}
+        return {"kind": "ctranslate2", "source": str(self.folder), **search, **ENTRIES[self.name]}
 
     def encode(self, source, translation, target):
         """The source ids and output ids of an English sentence, as the family's documentation gives them."""
@@ -96,7 +98,7 @@ def build(name, folder):
 
 
 def _train(toy):
-    steps, rate = {"t5": (900, 1e-2), "madlad": (1200, 1e-2)}.get(toy.name, (450, 5e-3))
+    steps, rate = {"t5": (900, 1e-2), "madlad": (900, 5e-3)}.get(toy.name, (450, 5e-3))
     rng, texts = random.Random(0), sentences(238)
     good, odd = [], []
     for target in "de", "fr":

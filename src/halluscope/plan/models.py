@@ -70,8 +70,10 @@ class Weights:
         return self._tags.get(language.code) or getattr(language, self._family.codes or "code")
 
     def _spelled_tags(self, language: Language) -> list[str]:
-        fixed = self._family.codes or language.code in self._tags
-        return [self._family.tag(str(code)) for code in ([self._code(language)] if fixed else language.spellings)]
+        if self._family.codes or language.code in self._tags:
+            return [self._family.tag(str(self._code(language)))]
+        # Marian's tags vary by model. The longest is the most exact, as >>cmn_Hans<< is beside >>cmn<<.
+        return [self._family.tag(code) for code in sorted(language.spellings, key=len, reverse=True)]
 
     def _marian_languages(self, languages: Languages, files: UserFiles) -> tuple[Language | None, Language | None]:
         """A bilingual model takes any text without complaint, so its name or tokenizer must tell its pair."""

@@ -25,23 +25,23 @@ def convert(checkpoint: Path, folder: Path, precision: str, codec: Codec, texts:
     dtype = "float32" if precision == "int8" else precision
     end, pad = codec.vocabulary.end, codec.vocabulary.pad
     with atomic(folder) as partial:
-        save_converted(load_model(checkpoint, dtype), partial, precision, end, pad)
-        engine = Engine(partial, precision, threads, pad)
+        save_converted(load_model(checkpoint, dtype), partial, precision, pad)
+        engine = Engine(partial, precision, threads, end, pad)
         torch.set_num_threads(threads)
         # The original is loaded anew, because quantising changes its weights in place.
         check_conversion(engine, load_model(checkpoint, dtype), codec, texts, TOLERANCE[precision])
 
 
-def save_converted(model: PreTrainedModel, folder: Path, precision: str, end: int, pad: int) -> None:
+def save_converted(model: PreTrainedModel, folder: Path, precision: str, pad: int) -> None:
     with torch.no_grad():
         spec = _spec(model)
     spec.register_source_vocabulary(spell(range(len(model.get_encoder().embed_tokens.weight))))
     spec.register_target_vocabulary(spell(range(len(model.lm_head.weight))))
     config = spec.config
-    # Every id is in the vocabulary, so the unknown token is only a formality.
-    config.decoder_start_token, config.eos_token, config.bos_token, config.unk_token = spell(
-        [start_id(model), end, pad, pad]
-    )
+    config.decoder_start_token = str(start_id(model))
+    # No source holds padding, so it can stand for the other special tokens. The search is given the real
+    # end token: if it were named here, a blank source would get no output without the model being asked.
+    config.eos_token = config.bos_token = config.unk_token = str(pad)
     config.layer_norm_epsilon = getattr(model.config, "layer_norm_epsilon", None)
     spec.validate()
     spec.optimize(quantization=precision)
@@ -74,9 +74,8 @@ def check_conversion(
         logits = model(input_ids=torch.tensor([source]), decoder_input_ids=decoder_input).logits[0]
         logprobs = logits.float().log_softmax(-1)
         chosen = logprobs[range(len(output)), output]
-        logprobs[:, codec.vocabulary.pad] = logprobs[
-            0, codec.vocabulary.end
-        ] = -torch.inf  # The search may not take these.
+        logprobs[:, codec.vocabulary.pad] = -torch.inf  # The search may not take padding,
+        logprobs[0, codec.vocabulary.end] = -torch.inf  # nor end at once.
         regret = logprobs.max(-1).values - chosen
         regret[: len(codec.forced)] = 0
         difference = (torch.tensor(engine.logprobs(source, output)) - chosen).abs()

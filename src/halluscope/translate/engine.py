@@ -33,12 +33,12 @@ def even_batches(lengths: Sequence[int], count: int) -> list[list[int]]:
 
 
 class Engine:
-    def __init__(self, folder: Path, precision: str, threads: int, pad: int) -> None:
+    def __init__(self, folder: Path, precision: str, threads: int, end: int, pad: int) -> None:
         self.device = "cuda" if ctranslate2.get_cuda_device_count() else "cpu"
         if self.device == "cuda":
             _load_cublas()
         workers = max(count for count in range(1, BATCHES[self.device] + 1) if threads % count == 0)
-        self._pad = pad
+        self._end, self._pad = end, pad
         try:
             self._translator = ctranslate2.Translator(
                 str(folder),
@@ -80,6 +80,7 @@ class Engine:
             min_decoding_length=1,
             max_decoding_length=max_length,
             sampling_topk=1,
+            end_token=str(self._end),
             return_end_token=True,
         )
 

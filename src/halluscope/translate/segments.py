@@ -47,7 +47,7 @@ def translate_segments(
     @cache
     def load() -> tuple[Codec, Engine]:
         codec, folder = prepare(segments, settings, checkpoint, threads)
-        return codec, Engine(folder, decoding.precision, threads, codec.vocabulary.pad)
+        return codec, Engine(folder, decoding.precision, threads, codec.vocabulary.end, codec.vocabulary.pad)
 
     def translate(chunk: pl.DataFrame) -> pl.DataFrame:
         codec, engine = load()

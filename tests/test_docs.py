@@ -1,0 +1,31 @@
+"""The manual's example configs are valid, and it names every key."""
+
+import re
+
+import pytest
+
+from halluscope.config import schema
+from halluscope.paths import ROOT
+from halluscope.plan import load_plan
+
+
+@pytest.mark.parametrize("page", ["README.md", "docs/config.md"])
+def test_the_example_config_plans(page, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    (example,) = re.findall(r"```yaml\n(.*?)```", (ROOT / page).read_text(), re.DOTALL)
+    (tmp_path / "config.yaml").write_text(example)
+    names = ["checkpoints/best/config.json", "checkpoints/best/model.safetensors", "vendor/en-de.txt"]
+    names += [f"data/{code}.txt" for code in ("en", "de", "gsw")]
+    names += [f"wmt/{pair}.{code}" for pair in ("en-de", "de-en", "en-fr") for code in pair.split("-")]
+    for name in names:
+        (tmp_path / name).parent.mkdir(parents=True, exist_ok=True)
+        (tmp_path / name).write_text(f"{name}\n" * 2000)
+    (runs,) = load_plan([tmp_path / "config.yaml"], {}).studies.values()
+    assert len(runs) == {"README.md": 8, "docs/config.md": 4}[page]
+
+
+def test_every_key_is_documented():
+    page = (ROOT / "docs" / "config.md").read_text()
+    sections = [item for item in vars(schema).values() if isinstance(item, type) and issubclass(item, schema.Section)]
+    keys = {field.alias or name for section in sections for name, field in section.model_fields.items()}
+    assert not [key for key in keys if not re.search(rf"[`. {{]{key}[`:]", page)]
