@@ -10,7 +10,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import halluscope
-from halluscope.score.alti import contributions, sentences
+from halluscope.score.alti import contributions, passes
 from halluscope.score.alti.blocks import Block
 from halluscope.score.alti.sentences import token_scores
 from plain_alti import plain_alti
@@ -31,7 +31,7 @@ def column(cases, key):
 @pytest.fixture(params=["alone", "padded", "tiled"])
 def batching(request, monkeypatch):
     tokens, tile = {"alone": (1, 2**21), "padded": (10**6, 2**26), "tiled": (100, 2000)}[request.param]
-    monkeypatch.setattr(sentences, "BATCH_TOKENS", {"cpu": tokens, "gpu": tokens})
+    monkeypatch.setattr(passes, "BATCH_TOKENS", {"cpu": tokens, "gpu": tokens})
     monkeypatch.setattr(contributions, "TILE", {"cpu": tile, "gpu": tile})
 
 

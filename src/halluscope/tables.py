@@ -60,14 +60,7 @@ SENTENCE_SCORES: Schema = {
     "alti_truncated": pl.Boolean,
 }
 VERDICTS: Schema = {"oscillatory": pl.Boolean, "detached": pl.Boolean, "hallucination": pl.Boolean}
-SENTENCES: Schema = {
-    **ROW,
-    **TEXTS,
-    "translation": pl.String,
-    "status": pl.String,
-    **SENTENCE_SCORES,
-    **VERDICTS,
-}
+SENTENCES: Schema = {**ROW, **TEXTS, "translation": pl.String, "status": pl.String, **SENTENCE_SCORES, **VERDICTS}
 
 # The rows in a rate's denominator. The others are skipped: they have no scores and no verdicts.
 ANSWERED = pl.col("status").is_in(["ok", "empty", "truncated"])

@@ -16,13 +16,7 @@ DECIMALS = 6
 BY_RESOURCE = [
     *["model", "resource", "directions", "affected", "total", "skipped", "hallucinations"],
     *["mean_rate", "ci_low", "ci_high", "median_rate"],
-    *[
-        "oscillatory_affected",
-        "oscillatory",
-        "oscillatory_mean_rate",
-        "oscillatory_ci_low",
-        "oscillatory_ci_high",
-    ],
+    *["oscillatory_affected", "oscillatory", "oscillatory_mean_rate", "oscillatory_ci_low", "oscillatory_ci_high"],
     *["oscillatory_median_rate", "scored_by"],
 ]
 
@@ -75,11 +69,7 @@ def by_resource(sentences: pl.DataFrame, settings: Aggregation) -> pl.DataFrame:
             answered = group.filter(ANSWERED)
             if answered.is_empty():
                 continue
-            row: dict[str, Any] = {
-                "model": model,
-                "resource": level,
-                "directions": answered["direction"].n_unique(),
-            }
+            row: dict[str, Any] = {"model": model, "resource": level, "directions": answered["direction"].n_unique()}
             row |= {"total": answered.height, "skipped": group.height - answered.height}
             row |= _over_directions(answered, "oscillatory", "oscillatory_", settings.seed)
             row |= {"oscillatory": answered["oscillatory"].sum(), "scored_by": _other_scorer(model, settings)}

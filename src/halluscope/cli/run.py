@@ -12,6 +12,18 @@ from halluscope.console import USER_ERROR, print_summary
 from halluscope.errors import HalluscopeError
 from halluscope.paths import ROOT
 
+# With these options, Snakemake's own messages are what the user has asked for.
+SNAKEMAKE_SPEAKS = [
+    "dryrun",
+    "verbose",
+    "printshellcmds",
+    "unlock",
+    "lint",
+    "report",
+    "list_rules",
+    "list_target_rules",
+]
+
 
 class Narrator(logging.Filter):
     """Lets through Snakemake's warnings, errors and count of steps. The jobs report their own progress."""
@@ -30,7 +42,7 @@ class Narrator(logging.Filter):
             self.explained = True  # The job has said what is wrong, and what follows would only bury that.
         if self.explained:
             return False
-        return record.levelno >= logging.ERROR or event == "progress"
+        return record.levelno >= logging.WARNING or event == "progress"
 
 
 def run(config: Path | None, folder: Path, snakemake_args: list[str]) -> int:
@@ -52,7 +64,7 @@ def run(config: Path | None, folder: Path, snakemake_args: list[str]) -> int:
                 raise HalluscopeError(f"snakemake: {said.getvalue().rpartition('error: ')[2].strip()}") from None
             raise
     narrator = Narrator()
-    if not (args.dryrun or args.verbose or args.printshellcmds):
+    if not any(getattr(args, option) for option in SNAKEMAKE_SPEAKS):
         logger.addFilter(narrator)
     succeeded = args_to_api(args, parser)
     if succeeded and narrator.nothing_to_do and not (args.targets or args.until or args.omit_from):

@@ -44,14 +44,7 @@ def judge(scored: pl.DataFrame, thresholds: pl.DataFrame) -> pl.DataFrame:
 def thresholds_table(settings: Detection, calibrated: Sequence[Thresholds]) -> pl.DataFrame:
     """Every value that the verdicts of each model rest on."""
     values = {
-        found.model: (
-            found.model,
-            found.alti,
-            found.labse,
-            found.quantile,
-            found.veto_quantile,
-            found.sentences,
-        )
+        found.model: (found.model, found.alti, found.labse, found.quantile, found.veto_quantile, found.sentences)
         for found in calibrated
     }
     none = (None,) * (len(THRESHOLDS) - 1)

@@ -25,12 +25,7 @@ def parallel(name: str, entry: Flores101Dataset | TextDataset, direction: Direct
         ]
     sources, references, lines = map(list, zip(*parts, strict=True))
     return Parallel(
-        dataset=name,
-        direction=str(direction),
-        sources=sources,
-        references=references,
-        lines=lines,
-        limit=entry.limit,
+        dataset=name, direction=str(direction), sources=sources, references=references, lines=lines, limit=entry.limit
     )
 
 

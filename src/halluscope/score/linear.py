@@ -15,11 +15,7 @@ class OneDnnLinear(TorchFunctionMode):
     """
 
     def __torch_function__(
-        self,
-        func: Callable[..., Any],
-        types: object,
-        args: tuple[Any, ...] = (),
-        kwargs: dict[str, Any] | None = None,
+        self, func: Callable[..., Any], types: object, args: tuple[Any, ...] = (), kwargs: dict[str, Any] | None = None
     ) -> Any:
         if func is functional.linear and _suits_onednn(args[0]):
             return func(args[0].contiguous().to_mkldnn(), *args[1:], **kwargs or {}).to_dense()

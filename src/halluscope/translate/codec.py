@@ -92,11 +92,7 @@ class Codec:
 
     def _row(self, source: list[int], output: list[int] | None) -> dict[str, Any]:
         vocabulary = self.vocabulary
-        row = {
-            "status": "too_long",
-            "source_ids": source,
-            "source_unknowns": source.count(vocabulary.unknown),
-        }
+        row = {"status": "too_long", "source_ids": source, "source_unknowns": source.count(vocabulary.unknown)}
         if output is None:
             return row
         ended = output[-1] == vocabulary.end

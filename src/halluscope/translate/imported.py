@@ -24,8 +24,7 @@ def import_translations(segments: pl.DataFrame, settings: Imported, scorer: Chec
         sources = codec.source_ids(rows["source"].to_list())
         outputs = codec.output_ids(rows["translation"].to_list())
         tokens = codec.describe(
-            sources,
-            [ids if codec.fits(source) else None for source, ids in zip(sources, outputs, strict=True)],
+            sources, [ids if codec.fits(source) else None for source, ids in zip(sources, outputs, strict=True)]
         )
         rows = rows.with_columns(tokens.select(*TOKENS))
         status = pl.when(pl.col("output_ids").is_null()).then(pl.lit("too_long")).otherwise(status)

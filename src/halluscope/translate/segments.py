@@ -59,10 +59,6 @@ def translate_segments(
 
     store = Store("translate", checkpoint.digest, [settings.layout, decoding], run.direction, OUTPUT)
     translated = store.complete(
-        segments,
-        key=["source"],
-        length=pl.col("source").str.len_chars(),
-        compute=translate,
-        label=f"translate {run}",
+        segments, key=["source"], length=pl.col("source").str.len_chars(), compute=translate, label=f"translate {run}"
     )
     return translated.with_columns(model=pl.lit(run.model))

@@ -39,17 +39,13 @@ def contributions(block: Block, seen: Activations, key_mask: Tensor, kind: Kind)
         projection = (norm.weight * _centred(projection.T)).T
         weights = weights / deviation[:, None]
 
-    distances = _distances(weights, values, projection, result - EPSILON, residual, kind)
-    allowed = key_mask[:, None].expand_as(distances)
+    size, goal = result.abs().sum(-1, keepdim=True), result - EPSILON
+    gains = (size - _distances(weights, values, projection, goal, residual, kind)) * key_mask[:, None]
+    if kind == "decoder":
+        gains = gains.tril()
     if kind == "cross":
-        own = (residual - (result - EPSILON)).abs().sum(-1, keepdim=True)
-        distances, allowed = (
-            torch.cat([distances, own], -1),
-            torch.cat([allowed, torch.ones_like(allowed[..., :1])], -1),
-        )
-    raw = (result.abs().sum(-1, keepdim=True) - distances).clamp(min=0) * (
-        allowed.tril() if kind == "decoder" else allowed
-    )
+        gains = torch.cat([gains, size - (residual - goal).abs().sum(-1, keepdim=True)], -1)
+    raw = gains.clamp(min=0)
     # If no term brings the sum nearer, the position keeps what it had. stopes gives NaN there.
     own_column = raw[..., -1] if kind == "cross" else raw.diagonal(dim1=1, dim2=2)
     own_column += raw.sum(-1) == 0

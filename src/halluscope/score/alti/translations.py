@@ -25,7 +25,8 @@ def score_alti(rows: pl.DataFrame, settings: Alti, checkpoint: Checkpoint, threa
         return load_model(checkpoint.folder(), settings.precision).to(torch_device())
 
     def score(chunk: pl.DataFrame) -> pl.DataFrame:
-        from halluscope.score.alti.sentences import longest_sequence, token_scores
+        from halluscope.score.alti.passes import longest_sequence
+        from halluscope.score.alti.sentences import token_scores
 
         model = load()
         # Only an output from a file can be too long. Its start is scored, and the row is marked.
