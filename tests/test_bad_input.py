@@ -69,7 +69,19 @@ MISTAKES = [
     ({"models.m.source": "./checkpoint"}, "checkpoint does not exist"),
     ({"models.m.source": "data"}, "data is not a `transformers` checkpoint"),
     ({"studies.main.directions": ["en-es"]}, "data/es.txt does not exist"),
-    ({"datasets.toy.path": "data/en.txt"}, "would be both source and reference"),
+    ({"datasets.toy.path": "data/en.txt"}, "en.txt cannot be both English and German"),
+    (
+        {
+            "datasets.toy.path": "data/en.txt",
+            "datasets.toy.reference": "data/de.txt",
+            "calibration.directions": "de-en",
+        },
+        "en.txt cannot be both English and German. Put {lang}",
+    ),
+    ({"datasets.toy.path": "data/{lang!x}.txt"}, "unknown placeholder 'lang!x'"),
+    ({"datasets.toy.path": "~nobody-here/{lang}.txt"}, "~nobody-here/en.txt does not exist"),
+    ({"models.m.revision": 123456}, "models.m.revision: this needs text, and YAML read 123456"),
+    ({"metrics.bleu_tokenizer_into": {"ko": "ko-mecab"}}, "ko-mecab needs MeCab"),
     ({"datasets.toy": {"kind": "flores101", "path": "data"}}, "data/dev/eng.dev: No such file"),
     ({"datasets.toy": {"kind": "flores101"}, "studies.main.directions": ["en-br"]}, "FLORES-101 has no Breton"),
     ({"calibration": None}, "ALTI+ needs a threshold"),
@@ -117,6 +129,7 @@ def test_two_spellings_of_a_language_that_name_different_files(study, refusal):
             "line 2: expected ',' or '}', but got '{'. Put quotes",
         ),
         ("models:\n\ta: 1\n", "line 2"),
+        ("note: 2024-13-01", "is not YAML: month must be in 1..12"),
         ("", "is not a config"),
         (None, "config.yaml: No such file"),
     ],
@@ -139,6 +152,7 @@ def test_the_command_prints_a_config_mistake_and_nothing_else(study):
         ("m2m100", {"max_length": 200}, "max_length is 200, and the model has only 64 positions"),
         ("nllb", {"tags": {"de": "gsw_Latn"}}, "bad en-de: the vocabulary has no language tag gsw_Latn"),
         ("madlad", {"tags": {"de": "gsw"}}, "the vocabulary has no token <2gsw>"),
+        ("madlad", {"prefix": None}, 'Add `prefix: "<2{tgt}>"`'),
         ("marian", {"family": "m2m100"}, "the checkpoint is a marian, which is not of the family m2m100"),
         ("t5", {"max_positions": 8, "max_length": 7}, "needs at least 10 calibration sentences, and there are"),
     ],
@@ -157,6 +171,28 @@ def test_a_checkpoint_with_weights_missing_is_not_filled_at_random(study, toys):
     safetensors.torch.save_file(weights, folder / "model.safetensors")
     study.add("bad", toys("t5").entry | {"source": "model"})
     assert "lacks 1 of its weights" in study.attempt().error
+
+
+@pytest.mark.parametrize(
+    ("declared", "directions", "message"),
+    [
+        ({}, ["en-de", "en-fr"], "it has no language tags, so it translates into one language only"),
+        ({"target_lang": "jap"}, ["en-de"], "its tokenizer says that it translates into jap"),
+    ],
+)
+def test_a_marian_model_without_tags_is_not_asked_for_another_language(study, toys, declared, directions, message):
+    folder = shutil.copytree(toys("marian").folder, study.folder / "model")
+    (folder / "vocab.json").write_text((folder / "vocab.json").read_text().replace(">>", ""))
+    (folder / "tokenizer_config.json").write_text(json.dumps(declared))
+    study.add("bad", toys("marian").entry | {"source": "model"})
+    study.main["directions"] = directions
+    assert message in study.attempt().error
+
+
+def test_a_second_config_file_is_laid_over_the_first(study):
+    study.add("m", M2M)
+    study.write("more.yaml", ["models: {m: {beams: 5}}"])
+    assert "models.m: unknown key 'beams'" in study.attempt("--configfile", study.folder / "more.yaml").error
 
 
 def test_a_marian_folder_translates_only_the_pair_that_its_tokenizer_declares(study, toys, refusal):

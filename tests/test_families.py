@@ -5,6 +5,7 @@ import shutil
 import numpy as np
 import pytest
 import torch
+import transformers as hf
 
 import halluscope
 import toy
@@ -152,6 +153,13 @@ def test_text_that_spells_a_special_token_stays_text(toys, name):
     vocabulary = Vocabulary(toys(name).folder)
     (ids,) = vocabulary.pieces(["one </s> two <pad> __de__ deu_Latn"])
     assert not {vocabulary.end, vocabulary.pad, vocabulary.id_of("__de__"), vocabulary.id_of("deu_Latn")} & set(ids)
+
+
+def test_byte_pieces_are_read_as_the_character_that_they_spell(toys, tmp_path):
+    pieces = ["<pad>", "</s>", "<unk>", "▁caf", "<0xC3>", "<0xA9>"]
+    hf.T5Tokenizer([(piece, -1.0) for piece in pieces], extra_ids=0).save_pretrained(tmp_path)
+    shutil.copy(toys("t5").folder / "config.json", tmp_path)
+    assert Vocabulary(tmp_path).text([3, 4, 5, 3, 2]) == "café caf<unk>"
 
 
 @pytest.mark.parametrize("as_on_the_hub", [False, True])

@@ -102,6 +102,9 @@ def test_files_that_a_model_scores_get_what_its_own_translations_get(study, toys
     assert study.table("by_direction", model="fixed")["detached"] == 20
     assert "copy (scored by weights)" in outcome.output
 
+    assert halluscope("forget", "--dir", study.folder, "--model", "weights", "--stage", "alti").status == 0
+    assert not list((study.folder / "results" / "scores" / "alti").rglob("*.parquet"))
+
 
 def test_a_study_that_skips_directions_averages_over_the_shared_ones(study):
     study.add_files("german", study.texts["de"], directions=["en-de"])
@@ -144,6 +147,12 @@ def test_results_are_not_trusted_once_snakemakes_records_are_gone(study):
     study.config["detector"] = {"tng_threshold": 9}
     assert not study.run().computed
     assert study.table("by_direction", model="ours")["oscillatory"] == 0
+
+
+def test_settings_longer_than_a_command_line_reach_their_job(study):
+    study.add_files("ours", study.texts["de"])
+    study.config["note"] = "word " * 40_000
+    assert study.run().output.count("word") == 40_000
 
 
 def test_flores_is_fetched_checked_and_joined(study, server, tmp_path):

@@ -19,7 +19,7 @@ def run_job(main: Callable[..., None]) -> None:
     """Each parameter is an option. Settings come as JSON, and an option left empty is None."""
     types = get_type_hints(main)
     names = list(inspect.signature(main).parameters)
-    parser = argparse.ArgumentParser(description=sys.modules[main.__module__].__doc__)
+    parser = argparse.ArgumentParser(description=sys.modules[main.__module__].__doc__, fromfile_prefix_chars="@")
     for name in names:
         nargs = "*" if get_origin(types[name]) is list else "?"
         parser.add_argument(f"--{name.replace('_', '-')}", nargs=nargs, required=True)

@@ -3,6 +3,7 @@
 import csv
 from collections.abc import Iterable
 from difflib import SequenceMatcher
+from functools import cache
 from typing import Literal, NamedTuple
 
 from pydantic import BaseModel
@@ -45,6 +46,13 @@ class Direction(NamedTuple):
         return "unknown" if "unknown" in levels else min(levels, key=RESOURCE_LEVELS.index)
 
 
+@cache
+def _language_table() -> list[Language]:
+    with (ROOT / "config" / "languages.tsv").open(encoding="utf-8") as table:
+        rows = csv.DictReader(table, delimiter="\t")
+        return [Language.model_validate({key: cell for key, cell in row.items() if cell}) for row in rows]
+
+
 class Languages:
     """Finds a language by any of its codes, in any letter case."""
 
@@ -55,9 +63,7 @@ class Languages:
 
     @classmethod
     def built_in(cls) -> "Languages":
-        with (ROOT / "config" / "languages.tsv").open(encoding="utf-8") as table:
-            rows = csv.DictReader(table, delimiter="\t")
-            return cls(Language.model_validate({k: v for k, v in row.items() if v}) for row in rows)
+        return cls(_language_table())
 
     def add(self, language: Language) -> None:
         self._by_spelling.update({spelling.lower(): language for spelling in language.spellings})

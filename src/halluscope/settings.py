@@ -86,6 +86,9 @@ class Preflight(BaseModel, frozen=True):
     model: str
     layouts: dict[str, Layout]
     max_length: int
+    states_directions: bool
+    states_prefix: bool
+    """Whether the entry gives these itself, so that the tokenizer's hints do not count."""
     translated: list[Run]
     """The model's own runs, without those in which it only scores files."""
     calibration: list[Run]

@@ -1,6 +1,5 @@
 import os
 import re
-import shlex
 import sys
 import time
 
@@ -16,20 +15,18 @@ from halluscope.versions import STAGE_VERSIONS
 
 STARTED = time.time()
 CORE = str(paths.ROOT / "envs" / "core.yaml")
-os.environ.update(HALLUSCOPE_ROOT=str(paths.ROOT))  # The conda environment finds its pins through this.
 
 with stopping_on_mistakes():
     plan = load_plan(workflow.configfiles, workflow.config_settings.config)
 jobs = Jobs(plan)
 HISTORY = history()
 
-# `job SCRIPT LOG OPTIONS` runs a script of workflow/scripts. Snakemake reruns a rule whose command
-# changes, so the paths of Python and of the scripts are kept here, out of the commands.
-PYTHON = shlex.quote(sys.executable)
+# Rules run their scripts with the function `job`. Snakemake reruns a rule whose command changes, so the
+# paths of Python and of the scripts are kept out of the commands. Conda's environment finds its pins so too.
+os.environ.update(HALLUSCOPE_ROOT=str(paths.ROOT), HALLUSCOPE_PYTHON=sys.executable)
 if DeploymentMethod.CONDA in workflow.deployment_settings.deployment_method:
-    PYTHON = f"PYTHONPATH={shlex.quote(str(paths.PACKAGE.parent))} python"
-JOB = f'job() {{ {PYTHON} "$HALLUSCOPE_ROOT/workflow/scripts/$1.py" "${{@:3}}" 2>&1 | tee "$2" >&2; }}'
-shell.prefix("set -euo pipefail; {}; ".format(JOB.replace("{", "{{").replace("}", "}}")))
+    os.environ.update(HALLUSCOPE_PYTHON="python", PYTHONPATH=str(paths.PACKAGE.parent))
+shell.prefix('set -euo pipefail; source "$HALLUSCOPE_ROOT/workflow/scripts/job.sh"; ')
 
 
 def one_of(names):

@@ -1,8 +1,9 @@
 """`halluscope forget`: delete rows of the store, and the result files that hold them."""
 
 import os
-from glob import escape
 from pathlib import Path
+
+import polars as pl
 
 from halluscope import paths, store
 from halluscope.checkpoint import Checkpoint
@@ -24,19 +25,26 @@ def forget(folder: Path, model: str | None, stage: str | None) -> None:
     if not (folder / paths.STORE).is_dir():
         raise HalluscopeError(f"{folder.absolute()} has no {paths.STORE}. Give the run's folder with --dir.")
     os.chdir(folder)
-    digest = _digest(model) if model else None
+    digest, entries = _weights_of(model) if model else (None, ["*"])
     for name in [stage] if stage else ["translate", "alti"]:
         store.forget(name, digest)
-        results = list(
-            Path().glob(RESULTS[name].format(model=escape(model) if model else "*", dataset="*", direction="*"))
-        )
-        for path in results:
-            path.unlink()
-        print(f"Forgot {name} for {model or 'all models'}. The next run makes {len(results)} result files again.")
+        users = entries + _scored_by(entries) if name == "alti" else entries
+        for entry in users:
+            for path in Path().glob(RESULTS[name].format(model=entry, dataset="*", direction="*")):
+                path.unlink()
+        print(f"Forgot {name} for {', '.join(users) if model else 'all models'}. The next run computes it again.")
 
 
-def _digest(model: str) -> str:
-    manifests = {path.stem: path for path in Path().glob(paths.CHECKPOINT.format(model="*"))}
-    if model not in manifests:
-        raise unknown("model with weights", model, manifests)
-    return read_record(Checkpoint, manifests[model]).digest
+def _weights_of(model: str) -> tuple[str, list[str]]:
+    """The digest of an entry's weights, and all the entries that have them."""
+    manifests = sorted(Path().glob(paths.CHECKPOINT.format(model="*")))
+    digests = {path.stem: read_record(Checkpoint, path).digest for path in manifests}
+    if model not in digests:
+        raise unknown("model with weights", model, digests)
+    return digests[model], [name for name, digest in digests.items() if digest == digests[model]]
+
+
+def _scored_by(entries: list[str]) -> list[str]:
+    tables = Path().glob(paths.TABLE.format(study="*", table="by_direction"))
+    rows = (row for table in tables for row in pl.read_csv(table, separator="\t", infer_schema=False).to_dicts())
+    return sorted({row["model"] for row in rows if row["scored_by"] in entries})

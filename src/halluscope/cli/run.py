@@ -4,6 +4,7 @@ import io
 import logging
 import os
 import re
+import sys
 from contextlib import redirect_stderr
 from pathlib import Path
 
@@ -13,16 +14,7 @@ from halluscope.errors import HalluscopeError
 from halluscope.paths import ROOT
 
 # With these options, Snakemake's own messages are what the user has asked for.
-SNAKEMAKE_SPEAKS = [
-    "dryrun",
-    "verbose",
-    "printshellcmds",
-    "unlock",
-    "lint",
-    "report",
-    "list_rules",
-    "list_target_rules",
-]
+SNAKEMAKE_SPEAKS = ["dryrun", "verbose", "printshellcmds", "unlock", "lint", "report", "list_rules"]
 
 
 class Narrator(logging.Filter):
@@ -40,6 +32,9 @@ class Narrator(logging.Filter):
             return True
         if re.search(rf"non-zero exit status {USER_ERROR}\b", message):
             self.explained = True  # The job has said what is wrong, and what follows would only bury that.
+        elif re.search("Terminating processes on user request|SIGINT", message) and not self.explained:
+            print("Interrupted. The same command resumes the run.", file=sys.stderr)
+            self.explained = True
         if self.explained:
             return False
         return record.levelno >= logging.WARNING or event == "progress"
@@ -55,7 +50,6 @@ def run(config: Path | None, folder: Path, snakemake_args: list[str]) -> int:
     folder.mkdir(parents=True, exist_ok=True)
     defaults = ["--profile", str(ROOT / "workflow" / "profiles" / "local")]
     ours = ["--snakefile", str(ROOT / "Snakefile"), "--directory", str(folder)]
-    ours += ["--configfile", str(config.absolute())] if config else []
     with redirect_stderr(io.StringIO()) as said:  # Its note on the profile is noise, unless it then stops.
         try:
             parser, args = parse_args([*defaults, *snakemake_args, *ours])
@@ -63,6 +57,7 @@ def run(config: Path | None, folder: Path, snakemake_args: list[str]) -> int:
             if stop.code:
                 raise HalluscopeError(f"snakemake: {said.getvalue().rpartition('error: ')[2].strip()}") from None
             raise
+    args.configfile = [path.absolute() for path in [config, *(args.configfile or [])] if path]
     narrator = Narrator()
     if not any(getattr(args, option) for option in SNAKEMAKE_SPEAKS):
         logger.addFilter(narrator)

@@ -25,7 +25,9 @@ def read_yaml(path: Path) -> dict[str, Any]:
         hint = " Put quotes round a value that holds braces." if "'{'" in error.problem else ""
         problem = error.problem.partition(" with value")[0]
         raise HalluscopeError(f"{path}, line {error.problem_mark.line + 1}: {problem}.{hint}") from None
-    except YAMLError as error:
+    except HalluscopeError:
+        raise
+    except (YAMLError, ValueError) as error:  # A value that looks like a date can fail as one.
         raise HalluscopeError(f"{path} is not YAML: {cause(error)}") from None
     if not isinstance(content, dict):
         raise HalluscopeError(f"{path} is not a config. It needs the keys models, datasets and studies.")
@@ -65,6 +67,8 @@ def _explain(error: ErrorDetails) -> str:
             problem = str(unknown("kind", context["tag"], re.findall("'(.*?)'", context["expected_tags"])))
         case "literal_error":
             problem = str(unknown("value", str(error["input"]), re.findall("'(.*?)'", context["expected"])))
+        case "string_type" if not isinstance(error["input"], dict | list | None):
+            problem = f"this needs text, and YAML read {error['input']!r}. Put quotes round it."
         case "model_type" | "dict_type" | "model_attributes_type":
             problem = f"this needs keys and values, not {error['input']!r}."
         case _:

@@ -3,7 +3,7 @@
 import re
 from typing import Annotated, Any, Literal, Self, TypeVar
 
-from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field, model_validator
+from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field, StrictStr, model_validator
 
 from halluscope.errors import HalluscopeError, unknown
 from halluscope.families import FAMILIES, FamilyName
@@ -128,7 +128,7 @@ class CTranslate2Model(ModelEntry):
     kind: Literal["ctranslate2"]
     source: str = Field(min_length=1)
     family: FamilyName
-    revision: str | None = None
+    revision: StrictStr | None = None
     precision: Precision = "float32"
     beam: Count = 4
     max_length: Count = 200
@@ -183,7 +183,7 @@ class Metrics(Section):
     bleu_tokenizer: str = "flores101"
     bleu_tokenizer_into: dict[str, PlainTokenizer] = {}
     labse: str = "sentence-transformers/LaBSE"
-    labse_revision: str | None = None
+    labse_revision: StrictStr | None = None
 
 
 class Detector(Section):

@@ -33,10 +33,8 @@ def _text_pair(entry: TextDataset, direction: Direction, files: UserFiles) -> tu
     spellings = direction_spellings(direction)
     source = files.text(entry.path, spellings | {"lang": spellings["src"]})
     reference = files.text(entry.reference or entry.path, spellings | {"lang": spellings["tgt"]})
-    if source[0] == reference[0]:
-        raise HalluscopeError(
-            f"{source[0]} would be both source and reference. Put {{lang}} in `path`, or add `reference`."
-        )
+    files.require_one_language(source[0], direction.source)
+    files.require_one_language(reference[0], direction.target)
     return source, reference
 
 

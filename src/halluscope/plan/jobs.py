@@ -33,11 +33,14 @@ class Jobs:
 
     def results(self) -> list[str]:
         """The files behind the tables are named too, so that a missing one is made again."""
-        results = [paths.SUMMARY, *self.tables(), *files(paths.TRANSLATIONS, self.plan.runs)]
+        results = [paths.SUMMARY, *self.tables(), paths.ENCODER, *self.pieces_file()]
+        results += files(paths.SEGMENTS, self.plan.runs) + files(paths.TRANSLATIONS, self.plan.runs)
+        results += (paths.CHECKPOINT.format(model=model) for model in self.plan.weights)
         for study in self.plan.studies:
             results.append(paths.SENTENCES.format(study=study))
             results += chain(*self.study_scores(study).values())
         for model in self.plan.calibrations:
+            results.append(paths.THRESHOLDS.format(model=model))
             results += self.calibration_scores(model, "alti") + self.calibration_scores(model, "labse")
         return results
 
@@ -74,11 +77,13 @@ class Jobs:
 
     def preflight(self, model: str) -> settings.Preflight:
         runs, sets = self._scored_with[model], self.plan.calibration_sets(model)
-        calibration = self.plan.calibrations.get(model, [])
+        entry, calibration = self.plan.weights[model].entry, self.plan.calibrations.get(model, [])
         return settings.Preflight(
             model=model,
             layouts={run.direction: self._layout(model, run.direction) for run in runs},
-            max_length=self.plan.weights[model].decoding.max_length,
+            max_length=entry.max_length,
+            states_directions=entry.directions is not None,
+            states_prefix=entry.prefix is not None,
             translated=[run for run in runs if run.model == model],
             calibration=calibration,
             quantiles=[sets[0].quantile, sets[0].veto_quantile] if calibration else [],

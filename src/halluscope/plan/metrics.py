@@ -1,5 +1,6 @@
 """Which tokenizer BLEU uses."""
 
+from importlib.util import find_spec
 from typing import get_args
 
 from halluscope.config.schema import PlainTokenizer
@@ -15,9 +16,16 @@ PUBLISHED_PIECES = {
 }
 
 
+def require_installed(tokenizer: str) -> None:
+    module = {"ja-mecab": "MeCab", "ko-mecab": "mecab_ko"}.get(tokenizer)
+    if module and not find_spec(module):
+        raise HalluscopeError(f"{tokenizer} needs MeCab. Run `pip install 'sacrebleu[{tokenizer[:2]}]'`.")
+
+
 def bleu_pieces(tokenizer: str, files: UserFiles) -> Pieces | None:
     """The SentencePiece model behind a `bleu_tokenizer`, if it needs one."""
     if tokenizer in get_args(PlainTokenizer):
+        require_installed(tokenizer)
         return None
     if tokenizer in PUBLISHED_PIECES:
         return Pieces(name=tokenizer, url=PUBLISHED_PIECES[tokenizer])

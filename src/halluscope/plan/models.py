@@ -1,11 +1,12 @@
 """What a model entry can translate, and how it is asked."""
 
 import re
+from contextlib import suppress
 from fnmatch import fnmatchcase
 from functools import cache
 from typing import Any
 
-from pydantic import BaseModel
+from pydantic import BaseModel, ValidationError
 
 from halluscope.config.reader import read_yaml
 from halluscope.config.schema import CTranslate2Model, FilesModel
@@ -84,7 +85,8 @@ class Weights:
         if pair := re.search(r"/opus-mt-(?:tc-(?:bible-)?(?:big|base)-)?(\w+)-(\w+)$", self.origin.hub or ""):
             declared = MarianLanguages(source_lang=pair[1], target_lang=pair[2])
         elif settings.is_file():
-            declared = MarianLanguages.model_validate_json(settings.read_bytes())
+            with suppress(ValidationError):  # The preflight reports a tokenizer that does not load.
+                declared = MarianLanguages.model_validate_json(settings.read_bytes())
         return languages.get(declared.source_lang or ""), languages.get(declared.target_lang or "")
 
 

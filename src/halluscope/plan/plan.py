@@ -12,7 +12,7 @@ from halluscope.inputs import Inputs
 from halluscope.languages import Direction, Language, Languages
 from halluscope.paths import QUICK_STUDY
 from halluscope.plan.datasets import parallel
-from halluscope.plan.metrics import bleu_pieces
+from halluscope.plan.metrics import bleu_pieces, require_installed
 from halluscope.plan.models import Outputs, Weights
 from halluscope.plan.user_files import UserFiles, direction_spellings
 from halluscope.settings import Parallel, Run
@@ -47,6 +47,8 @@ class Plan:
             self.pieces = bleu_pieces(config.metrics.bleu_tokenizer, files)
             into = config.metrics.bleu_tokenizer_into
             self.tokenizer_into = {self.languages[code].code: name for code, name in into.items()}
+            for name in into.values():
+                require_installed(name)
 
     def scorer(self, model: str) -> str | None:
         """The entry whose weights give a model's translations ALTI+."""

@@ -8,7 +8,7 @@ from string import Formatter
 from halluscope.checkpoint import checkpoint_files
 from halluscope.errors import HalluscopeError, unknown
 from halluscope.inputs import Input, Inputs
-from halluscope.languages import Direction
+from halluscope.languages import Direction, Language
 from halluscope.settings import Origin
 
 
@@ -16,9 +16,10 @@ class UserFiles:
     def __init__(self, base: Path, inputs: Inputs) -> None:
         self._base = base
         self.inputs = inputs
+        self._languages: dict[Path, Language] = {}
 
     def path(self, written: str) -> Path:
-        return Path(os.path.realpath(self._base / Path(written).expanduser()))
+        return Path(os.path.realpath(self._base / os.path.expanduser(written)))  # noqa: PTH111 (it never raises)
 
     def text(self, pattern: str, spellings: dict[str, list[str]]) -> tuple[Path, Input]:
         """The one text that a pattern names, under any spelling of its placeholders."""
@@ -31,6 +32,14 @@ class UserFiles:
         if len({text.digest for text in found.values()}) > 1:
             raise HalluscopeError(f"{' and '.join(map(str, found))} differ, and both match '{pattern}'. Keep one.")
         return next(iter(found.items()))
+
+    def require_one_language(self, path: Path, language: Language) -> None:
+        first = self._languages.setdefault(path, language)
+        if first != language:
+            raise HalluscopeError(
+                f"{path} cannot be both {first.name} and {language.name}. "
+                "Put {lang} in `path`, or give each direction a dataset with its `path` and `reference`."
+            )
 
     def origin(self, source: str, revision: str | None) -> Origin:
         """A source is a folder if there is one of that name, and otherwise a model on the hub."""
@@ -46,13 +55,16 @@ class UserFiles:
 
 def placeholders(pattern: str, known: list[str]) -> list[str]:
     try:
-        parts = [(field, spec) for _, field, spec, _ in Formatter().parse(pattern) if field is not None]
+        parts = [part[1:] for part in Formatter().parse(pattern) if part[1] is not None]
     except ValueError:
         raise HalluscopeError(f"'{pattern}' has an unmatched brace. Double a brace to mean it.") from None
-    for field, spec in parts:
-        if spec or field not in known:
-            raise unknown("placeholder", f"{field}:{spec}" if spec else field, known)
-    return list(dict.fromkeys(field for field, _ in parts))
+    fields = [
+        f"{field}{'!' + conversion if conversion else ''}{spec and ':' + spec}" for field, spec, conversion in parts
+    ]
+    for field in fields:
+        if field not in known:
+            raise unknown("placeholder", field, known)
+    return list(dict.fromkeys(fields))
 
 
 def direction_spellings(direction: Direction) -> dict[str, list[str]]:

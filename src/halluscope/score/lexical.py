@@ -9,7 +9,6 @@ from sacrebleu.metrics.base import Metric
 from sentencepiece import SentencePieceProcessor
 
 from halluscope.config.schema import PlainTokenizer
-from halluscope.errors import HalluscopeError, cause
 from halluscope.tables import SCORES
 
 
@@ -25,10 +24,7 @@ def score_chrf(rows: pl.DataFrame) -> pl.DataFrame:
 
 def _bleu(tokenizer: str, pieces: Path | None, effective_order: bool) -> BLEU:
     plain = tokenizer in get_args(PlainTokenizer)
-    try:
-        bleu = BLEU(tokenize=tokenizer if plain else "none", effective_order=effective_order, force=True)
-    except RuntimeError as error:  # The MeCab tokenizers are optional packages.
-        raise HalluscopeError(f"cannot use BLEU's tokenizer {tokenizer}: {cause(error)}") from None
+    bleu = BLEU(tokenize=tokenizer if plain else "none", effective_order=effective_order, force=True)
     if not plain:
         # sacrebleu would look for the model in its own cache, and trust whatever it found there.
         model = SentencePieceProcessor(model_file=str(pieces))

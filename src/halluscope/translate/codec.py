@@ -1,5 +1,6 @@
 """Text to token ids and back, in the layout of a model's family."""
 
+import re
 from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
@@ -14,6 +15,7 @@ from halluscope.settings import Layout
 from halluscope.tables import OUTPUT
 
 T5_POSITIONS = 512
+BYTE_PIECES = re.compile("(?:<0x[0-9A-F]{2}>)+")  # How some vocabularies spell a character that they lack
 
 
 class Vocabulary:
@@ -50,10 +52,13 @@ class Vocabulary:
 
     def text(self, ids: Sequence[int]) -> str:
         """The pieces joined, as fairseq prints them. An `<unk>` stays visible."""
-        tokens = self.tokens(ids)
-        # The slow tokenizers lose the spaces round special tokens.
-        joined: str = self.tokenizer.convert_tokens_to_string(tokens) if self.tokenizer.is_fast else "".join(tokens)
-        return joined.replace("▁", " ").strip()
+        # M2M's and Marian's tokenizers would lose the spaces round it.
+        join = self.tokenizer.convert_tokens_to_string if self.tokenizer.is_fast else "".join
+        return BYTE_PIECES.sub(_spelled_out, join(self.tokens(ids)).replace("▁", " ")).strip()
+
+
+def _spelled_out(pieces: re.Match[str]) -> str:
+    return bytes.fromhex(re.sub("<0x|>", "", pieces[0])).decode(errors="replace")
 
 
 class Codec:
@@ -119,5 +124,5 @@ class Codec:
                 return [found]
         raise HalluscopeError(
             f"the vocabulary has no language tag {spellings[0]}. "
-            "Name the right one under `tags` in the model's entry, or remove the direction."
+            "In the model's entry, name the right one under `tags`, or list the `directions` that it has."
         )

@@ -3,12 +3,14 @@
 import re
 from collections.abc import Sequence
 from pathlib import Path
+from typing import Any
 
 import polars as pl
 
 from halluscope.calibration import require_enough_sentences
 from halluscope.errors import HalluscopeError, at
 from halluscope.families import FAMILIES
+from halluscope.languages import Languages
 from halluscope.settings import Layout, Preflight, Run
 from halluscope.tables import read_table
 from halluscope.translate.codec import Codec, Vocabulary
@@ -25,6 +27,10 @@ def preflight(settings: Preflight, folder: Path, segment_files: Sequence[Path]) 
         with at(f"{settings.model} {direction}"):
             codecs[direction] = Codec(vocabulary, layout)
             _check_layout(codecs[direction], layout)
+            if layout.family == "marian" and not settings.states_directions:
+                _check_pair(vocabulary.tokenizer, direction, list(settings.layouts))
+            if layout.family == "t5" and not settings.states_prefix:
+                _check_default_prefix(vocabulary, layout)
     answerable: dict[Run, int] = {}
     for run in settings.translated:
         codec, rows = codecs[run.direction], segments[run.dataset, run.direction]
@@ -41,7 +47,7 @@ def _check_layout(codec: Codec, layout: Layout) -> None:
     for tag in re.findall(r">>\w+<<|<2\w+>", layout.prefix):
         if vocabulary.id_of(tag) is None:
             raise HalluscopeError(
-                f"the vocabulary has no token {tag}. Correct `prefix` or `tags` in the model's entry."
+                f"the vocabulary has no token {tag}. Correct the entry's `prefix` or `tags`, or list its `directions`."
             )
     text, tag_in_text = "Halluscope 2023.", ""
     if FAMILIES[layout.family].codes:
@@ -59,6 +65,28 @@ def _check_layout(codec: Codec, layout: Layout) -> None:
             f"the family {layout.family} lays a source out as {vocabulary.tokens(ours)} (ids {ours}), but the "
             f"checkpoint's tokenizer as {vocabulary.tokens(theirs)} (ids {theirs}). Check the entry's `family`."
         )
+
+
+def _check_pair(tokenizer: Any, direction: str, all_directions: list[str]) -> None:
+    """A Marian model takes any text without complaint. Its codes may name a group of languages."""
+    languages, (source, target) = Languages.built_in(), direction.split("-")
+    reads, writes = (languages.get(code or "") for code in (tokenizer.source_lang, tokenizer.target_lang))
+    one_target = not tokenizer.supported_language_codes
+    if reads and reads.code != source:
+        problem = f"its tokenizer says that it translates from {tokenizer.source_lang}"
+    elif one_target and tokenizer.target_lang and (not writes or writes.code != target):
+        problem = f"its tokenizer says that it translates into {tokenizer.target_lang}"
+    elif one_target and any(not other.endswith(f"-{target}") for other in all_directions):
+        problem = "it has no language tags, so it translates into one language only"
+    else:
+        return
+    raise HalluscopeError(f"{problem}. List what it can translate under `directions` in its entry.")
+
+
+def _check_default_prefix(vocabulary: Vocabulary, layout: Layout) -> None:
+    """A copy of MADLAD-400 would read T5's instruction as text to translate."""
+    if "<2" not in layout.prefix and any(vocabulary.id_of(f"<2{code}>") is not None for code in ("en", "de")):
+        raise HalluscopeError('its vocabulary has tags such as <2de>. Add `prefix: "<2{tgt}>"` to its entry.')
 
 
 def _check_output_limit(codec: Codec, references: pl.Series, max_length: int) -> None:
