@@ -15,7 +15,7 @@ from fairseq.tasks.translation import TranslationConfig, TranslationTask
 from omegaconf import OmegaConf
 from stopes.eval.alti.wrappers.transformer_wrapper import FairseqTransformerHub
 
-# Sorted batches of this size are faster on a CPU than the paper's 12,000 tokens, which are mostly padding.
+# Sorted batches of this size spare fairseq the padding of one 12,000-token batch, the paper's default.
 BATCH_SENTENCES = 32
 
 
