@@ -5,6 +5,7 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from pathlib import Path
 
 import pytest
+import torch
 from hypothesis import settings
 
 import toy
@@ -12,6 +13,7 @@ from studies import Study
 
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=60, database=None)
 settings.load_profile("seeded")
+torch.set_num_threads(1)  # More do not speed up models this small, and stall on a busy machine.
 
 
 @pytest.fixture(scope="session")

@@ -55,6 +55,7 @@ def test_spbleu_is_sacrebleus_own(tmp_path, monkeypatch):
         ("a " * 6, None, 3),
         ("我们去 了那里" * 3, 1.5, 3),
         ("あ" * 7, 2, 0),
+        ("Baba Kanjar、Gaza Kanjar 和 Vishnu Kanjar。", 1.5, 1),
     ],
 )
 def test_top_ngram_count(text, word_length, count):

@@ -10,12 +10,11 @@ from transformers import PretrainedConfig, PreTrainedModel
 
 from halluscope.errors import HalluscopeError, cause
 
-transformers.logging.set_verbosity_error()
-transformers.logging.disable_progress_bar()
-
 
 @contextmanager
 def loading(folder: Path) -> Iterator[None]:
+    transformers.logging.set_verbosity_error()
+    transformers.logging.disable_progress_bar()
     try:
         yield
     except Exception as error:  # A broken file can fail in any of several libraries.

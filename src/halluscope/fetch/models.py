@@ -1,9 +1,14 @@
 """Brings a model from the hub, and records exactly what came."""
 
+import io
 import re
+import time
+from functools import partial
 from pathlib import Path
+from typing import Any
 
 from huggingface_hub import snapshot_download
+from tqdm import tqdm
 
 from halluscope.checkpoint import SETTINGS_FILES, WEIGHT_FORMATS, Checkpoint, checkpoint_files, matching_files
 from halluscope.errors import HalluscopeError, cause
@@ -11,6 +16,8 @@ from halluscope.files import value_digest, write_text
 from halluscope.inputs import folder_digests
 from halluscope.paths import STATE
 from halluscope.settings import Origin
+
+PROGRESS_SECONDS = 5
 
 
 def fetch_checkpoint(origin: Origin) -> Checkpoint:
@@ -31,7 +38,8 @@ def _download(hub: str, revision: str | None) -> Path:
     """Only one format of the weights is brought."""
     for weights in WEIGHT_FORMATS:
         try:
-            folder = Path(str(snapshot_download(hub, revision=revision, allow_patterns=SETTINGS_FILES + weights)))
+            patterns, progress = SETTINGS_FILES + weights, _progress_lines(hub)
+            folder = Path(str(snapshot_download(hub, revision=revision, allow_patterns=patterns, tqdm_class=progress)))
         except Exception as error:  # The hub's client lets those of its HTTP library through.
             raise HalluscopeError(
                 f"'{hub}' is no folder beside the config, and could not be fetched from the model hub: {cause(error)}"
@@ -40,6 +48,20 @@ def _download(hub: str, revision: str | None) -> Path:
             break
         revision = folder.name
     return folder
+
+
+def _progress_lines(hub: str) -> Any:
+    """A line now and then in place of the hub's bars, which need a terminal to themselves."""
+    last = time.monotonic()
+
+    class Lines(tqdm):  # type: ignore[misc]
+        def display(self, *_: object, **__: object) -> None:
+            nonlocal last
+            if self.unit == "B" and self.total and time.monotonic() - last > PROGRESS_SECONDS:
+                last = time.monotonic()
+                print(f"Fetching {hub}: {self.n / 1e6:,.0f} of {self.total / 1e6:,.0f} MB", flush=True)
+
+    return partial(Lines, file=io.StringIO())
 
 
 def _require_intact(file: Path, digest: str, hub: str) -> None:
