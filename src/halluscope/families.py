@@ -8,8 +8,8 @@ FamilyName = Literal["m2m100", "small100", "nllb", "marian", "t5"]
 
 @dataclass(frozen=True)
 class Family:
-    architectures: tuple[str, ...]
-    """Values of `model_type` in a checkpoint's config."""
+    architecture: str
+    """The `model_type` in a checkpoint's config."""
     codes: Literal["m2m100", "nllb"] | None = None
     """The language table's column of tags, if the family has a fixed set of languages."""
     tag_format: str = "{}"
@@ -26,10 +26,10 @@ class Family:
 
 
 FAMILIES: dict[FamilyName, Family] = {
-    "m2m100": Family(("m2m_100",), "m2m100", "__{}__", encoder_tag="source", forces_tag=True),
-    "small100": Family(("m2m_100",), "m2m100", "__{}__", encoder_tag="target"),
-    "nllb": Family(("m2m_100",), "nllb", encoder_tag="source", forces_tag=True),
+    "m2m100": Family("m2m_100", "m2m100", "__{}__", encoder_tag="source", forces_tag=True),
+    "small100": Family("m2m_100", "m2m100", "__{}__", encoder_tag="target"),
+    "nllb": Family("m2m_100", "nllb", encoder_tag="source", forces_tag=True),
     # Only the Marian models that have several target languages have tags.
-    "marian": Family(("marian",), tag_format=">>{}<<", encoder_tag="target"),
-    "t5": Family(("t5",), prefix="translate {src_name} to {tgt_name}:"),
+    "marian": Family("marian", tag_format=">>{}<<", encoder_tag="target"),
+    "t5": Family("t5", prefix="translate {src_name} to {tgt_name}:"),
 }

@@ -25,3 +25,8 @@ ARCHIVE = "cache/downloads/{sha256}.tar.gz"
 
 # Bookkeeping
 STATE = Path(".halluscope")
+
+
+def scores(metric: str) -> str:
+    """The pattern of one metric's files."""
+    return SCORES.replace("{metric}", metric)

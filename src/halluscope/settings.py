@@ -68,6 +68,11 @@ class Decoding(BaseModel, frozen=True):
     precision: Precision
 
 
+def torch_precision(precision: Precision) -> Precision:
+    """What `transformers` runs a model in. Only CTranslate2 has int8."""
+    return "float32" if precision == "int8" else precision
+
+
 class Translation(BaseModel, frozen=True):
     run: Run
     layout: Layout

@@ -92,6 +92,11 @@ def write_tsv(table: pl.DataFrame, path: Path) -> None:
         table.write_csv(partial, separator="\t")
 
 
+def read_tsv(path: Path) -> pl.DataFrame:
+    """Every cell as text, so that a model named 007 stays so."""
+    return pl.read_csv(path, separator="\t", infer_schema=False)
+
+
 def answered_rows(translations: Path) -> pl.DataFrame:
     return scan_tables([translations]).filter(ANSWERED).collect()
 

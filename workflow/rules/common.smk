@@ -47,10 +47,6 @@ def version(stage):
     return STAGE_VERSIONS[stage]
 
 
-def scores(metric):
-    return paths.SCORES.replace("{metric}", metric)
-
-
 def table(name):
     return paths.TABLE.replace("{table}", name)
 

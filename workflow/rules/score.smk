@@ -3,7 +3,7 @@ rule bleu:
         translations=paths.TRANSLATIONS,
         pieces=jobs.pieces_file(),
     output:
-        scores("bleu"),
+        paths.scores("bleu"),
     log:
         "logs/bleu/{model}/{dataset}/{direction}.log",
     conda:
@@ -20,7 +20,7 @@ rule chrf:
     input:
         paths.TRANSLATIONS,
     output:
-        scores("chrf"),
+        paths.scores("chrf"),
     log:
         "logs/chrf/{model}/{dataset}/{direction}.log",
     conda:
@@ -35,7 +35,7 @@ rule tng:
     input:
         paths.TRANSLATIONS,
     output:
-        scores("tng"),
+        paths.scores("tng"),
     log:
         "logs/tng/{model}/{dataset}/{direction}.log",
     conda:
@@ -72,7 +72,7 @@ rule labse:
         encoder=paths.ENCODER,
         embedded=planned(jobs.embedded.path),
     output:
-        scores("labse"),
+        paths.scores("labse"),
     log:
         "logs/labse/{model}/{dataset}/{direction}.log",
     conda:
@@ -90,7 +90,7 @@ rule alti:
         translations=paths.TRANSLATIONS,
         checkpoint=planned(jobs.scorer_checkpoint),
     output:
-        scores("alti"),
+        paths.scores("alti"),
     log:
         "logs/alti/{model}/{dataset}/{direction}.log",
     conda:

@@ -4,11 +4,11 @@ import textwrap
 from pathlib import Path
 from typing import Any
 
-import polars as pl
 from tabulate import tabulate
 
 from halluscope.paths import TABLE
 from halluscope.settings import Run, Summary
+from halluscope.tables import read_tsv
 
 MOST_ROWS = 40
 NOT_MEASURED = "-"
@@ -71,9 +71,7 @@ def _level_row(row: Row) -> Row:
 
 
 def _rows(study: str, table: str) -> list[Row]:
-    """Every cell as text, so that a model named 007 stays so."""
-    path = Path(TABLE.format(study=study, table=table))
-    return pl.read_csv(path, separator="\t", infer_schema=False).to_dicts()
+    return read_tsv(Path(TABLE.format(study=study, table=table))).to_dicts()
 
 
 def _model(row: Row) -> str:

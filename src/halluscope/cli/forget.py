@@ -3,18 +3,13 @@
 import os
 from pathlib import Path
 
-import polars as pl
-
 from halluscope import paths, store
 from halluscope.checkpoint import Checkpoint
 from halluscope.errors import HalluscopeError, unknown
 from halluscope.job import read_record
+from halluscope.tables import read_tsv
 
-RESULTS = {
-    "translate": paths.TRANSLATIONS,
-    "alti": paths.SCORES.replace("{metric}", "alti"),
-    "labse": paths.SCORES.replace("{metric}", "labse"),
-}
+RESULTS = {"translate": paths.TRANSLATIONS, "alti": paths.scores("alti"), "labse": paths.scores("labse")}
 
 
 def forget(folder: Path, model: str | None, stage: str | None) -> None:
@@ -46,5 +41,5 @@ def _weights_of(model: str) -> tuple[str, list[str]]:
 
 def _scored_by(entries: list[str]) -> list[str]:
     tables = Path().glob(paths.TABLE.format(study="*", table="by_direction"))
-    rows = (row for table in tables for row in pl.read_csv(table, separator="\t", infer_schema=False).to_dicts())
+    rows = (row for table in tables for row in read_tsv(table).to_dicts())
     return sorted({row["model"] for row in rows if row["scored_by"] in entries})

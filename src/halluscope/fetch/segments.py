@@ -13,8 +13,8 @@ from halluscope.text import split_lines
 
 def read_segments(parallel: Parallel, archive: Path | None) -> pl.DataFrame:
     """A segment's id is its line number, counted from 1 through the files in order."""
-    names = parallel.sources + parallel.references
-    lines = _unpack(archive, names) if archive else {digest: Inputs().lines(digest) for digest in names}
+    names, inputs = parallel.sources + parallel.references, Inputs()
+    lines = _unpack(archive, names) if archive else {digest: inputs.lines(digest) for digest in names}
     for name, expected in zip(names, parallel.lines * 2, strict=True):
         if len(lines[name]) != expected:
             raise HalluscopeError(f"{name} in {archive} has {len(lines[name])} lines, not {expected}.")

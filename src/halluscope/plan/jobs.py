@@ -55,14 +55,17 @@ class Jobs:
         return self.plan.weights[model].origin
 
     def archive_url(self, sha256: str) -> str:
-        entries = (self.plan.config.datasets[dataset] for dataset, _ in sorted(self.plan.parallels))
-        urls = (e.url for e in entries if isinstance(e, Flores101Dataset) and e.sha256 == sha256 and not e.path)
-        return next(urls)
+        entries = (self._download(dataset) for dataset, _ in sorted(self.plan.parallels))
+        return next(entry.url for entry in entries if entry and entry.sha256 == sha256)
 
     def archive(self, dataset: str, direction: str) -> list[str]:
+        entry = self._download(dataset)
+        return [paths.ARCHIVE.format(sha256=entry.sha256)] if entry else []
+
+    def _download(self, dataset: str) -> Flores101Dataset | None:
+        """The dataset's entry, if its files must be fetched."""
         entry = self.plan.config.datasets[dataset]
-        fetched = isinstance(entry, Flores101Dataset) and not entry.path
-        return [paths.ARCHIVE.format_map(entry.model_dump())] if fetched else []
+        return entry if isinstance(entry, Flores101Dataset) and not entry.path else None
 
     def parallel(self, dataset: str, direction: str) -> settings.Parallel:
         return self.plan.parallels[dataset, direction]
@@ -134,7 +137,7 @@ class Jobs:
         entry = self.plan.weights[str(self.plan.scorer(model))].entry
         return settings.Alti(
             run=Run(model, dataset, direction),
-            precision="float32" if entry.precision == "int8" else entry.precision,
+            precision=settings.torch_precision(entry.precision),
             skip_tag_row=entry.skip_tag_row,
         )
 

@@ -60,8 +60,7 @@ class Plan:
         return model if entry.calibration or entry.thresholds else self.scorer(model)
 
     def calibration_sets(self, model: str) -> list[Calibration]:
-        entry = self.config.models[model]
-        return [] if entry.thresholds else entry.calibration or self.config.calibration or []
+        return self.config.models[model].calibration or self.config.calibration or []
 
     def _calibration_runs(self, model: str) -> list[Run]:
         if self.config.models[model].thresholds:

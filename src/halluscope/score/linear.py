@@ -11,7 +11,7 @@ from torch.overrides import TorchFunctionMode
 class OneDnnLinear(TorchFunctionMode):
     """Inside this block linear layers go through oneDNN, which leaves the model itself unchanged.
 
-    torch's default, MKL, takes twice as long on processors that are not Intel's.
+    torch's default, MKL, takes twice as long on the AMD processors measured.
     """
 
     def __torch_function__(

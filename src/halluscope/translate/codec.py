@@ -68,7 +68,7 @@ class Codec:
         self.vocabulary = vocabulary
         self._layout = layout
         config = vocabulary.config
-        if config.model_type not in FAMILIES[layout.family].architectures:
+        if config.model_type != FAMILIES[layout.family].architecture:
             raise HalluscopeError(
                 f"the checkpoint is a {config.model_type}, which is not of the family {layout.family}."
             )

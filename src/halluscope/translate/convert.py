@@ -9,9 +9,11 @@ import torch
 from ctranslate2.converters.transformers import BartLoader, M2M100Loader, T5Loader
 from transformers import PreTrainedModel
 
+from halluscope.config.schema import Precision
 from halluscope.errors import HalluscopeError
 from halluscope.files import atomic
 from halluscope.pretrained import load_model, start_id
+from halluscope.settings import torch_precision
 from halluscope.translate.codec import Codec
 from halluscope.translate.engine import Engine, spell
 
@@ -20,9 +22,11 @@ PROBES, PROBE_TOKENS = 6, 32
 TOLERANCE = {"float32": 0.005, "float16": 0.1, "bfloat16": 0.3, "int8": 1.0}
 
 
-def convert(checkpoint: Path, folder: Path, precision: str, codec: Codec, texts: Sequence[str], threads: int) -> None:
+def convert(
+    checkpoint: Path, folder: Path, precision: Precision, codec: Codec, texts: Sequence[str], threads: int
+) -> None:
     """`folder` appears only if the converted model passes its check, on the device that will run it."""
-    dtype = "float32" if precision == "int8" else precision
+    dtype = torch_precision(precision)
     end, pad = codec.vocabulary.end, codec.vocabulary.pad
     with atomic(folder) as partial:
         save_converted(load_model(checkpoint, dtype), partial, precision, pad)

@@ -11,7 +11,7 @@ from halluscope.calibration import require_enough_sentences
 from halluscope.errors import HalluscopeError, at
 from halluscope.families import FAMILIES
 from halluscope.languages import Languages
-from halluscope.settings import Layout, Preflight, Run
+from halluscope.settings import Layout, Preflight
 from halluscope.tables import read_table
 from halluscope.translate.codec import Codec, Vocabulary
 
@@ -31,14 +31,15 @@ def preflight(settings: Preflight, folder: Path, segment_files: Sequence[Path]) 
                 _check_pair(vocabulary.tokenizer, direction, list(settings.layouts))
             if layout.family == "t5" and not settings.states_prefix:
                 _check_default_prefix(vocabulary, layout)
-    answerable: dict[Run, int] = {}
+    answerable = 0
     for run in settings.translated:
         codec, rows = codecs[run.direction], segments[run.dataset, run.direction]
         with at(run):
             _check_output_limit(codec, rows["reference"], settings.max_length)
-        answerable[run] = sum(map(codec.fits, codec.source_ids(rows["source"].to_list())))
+        if run in settings.calibration:
+            answerable += sum(map(codec.fits, codec.source_ids(rows["source"].to_list())))
     with at(f"calibration of {settings.model}, without the sources that are too long for it"):
-        require_enough_sentences(sum(answerable[run] for run in settings.calibration), settings.quantiles)
+        require_enough_sentences(answerable, settings.quantiles)
 
 
 def _check_layout(codec: Codec, layout: Layout) -> None:
