@@ -5,6 +5,7 @@
 
 
 include: "workflow/rules/common.smk"
+include: "workflow/rules/cluster.smk"
 include: "workflow/rules/fetch.smk"
 include: "workflow/rules/translate.smk"
 include: "workflow/rules/score.smk"
@@ -12,10 +13,21 @@ include: "workflow/rules/detect.smk"
 include: "workflow/rules/aggregate.smk"
 
 
+report: "workflow/report/workflow.rst"
+
+
 rule all:
     default_target: True
     input:
         jobs.results(),
+        paths.PROVENANCE,
+
+
+onstart:
+    with stopping_on_mistakes():
+        launch.freeze()
+    if workflow.non_local_exec:
+        slurm.prepare_controller(workflow)
 
 
 onsuccess:

@@ -16,6 +16,7 @@ import torch
 from tabulate import tabulate
 from transformers import AutoConfig, AutoModelForSeq2SeqLM
 
+from halluscope.hardware import Hardware
 from halluscope.score.alti.sentences import token_scores
 from halluscope.settings import Layout
 from halluscope.text import split_lines
@@ -49,7 +50,7 @@ def our_steps(work, scratch):
     model = AutoModelForSeq2SeqLM.from_config(AutoConfig.for_model(**work["config"])).eval()
     end, pad = model.config.eos_token_id, model.config.pad_token_id
     save_converted(model, scratch / "converted", "float32", pad)
-    engine = Engine(scratch / "converted", "float32", work["threads"], end, pad)
+    engine = Engine(scratch / "converted", "float32", Hardware(work["threads"]), end, pad)
     torch.set_num_threads(work["threads"])  # After the engine, which lowers OpenMP's count for the whole process
 
     def translate(count):

@@ -3,6 +3,7 @@
 import re
 import subprocess
 import sys
+import time
 from dataclasses import dataclass
 
 import polars as pl
@@ -92,7 +93,16 @@ class Study:
         }
 
     def changed_since(self, times):
-        return {name for name, time in self.times().items() if times.get(name) != time}
+        return {name for name, written in self.times().items() if times.get(name) != written}
+
+
+def wait_for(found, seconds=240):
+    """What the function returns, as soon as that is true."""
+    deadline = time.monotonic() + seconds
+    while not (value := found()):
+        assert time.monotonic() < deadline, "it never happened"
+        time.sleep(0.05)
+    return value
 
 
 def command(*words, **options):

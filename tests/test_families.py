@@ -10,6 +10,7 @@ import transformers as hf
 import halluscope
 import toy
 from halluscope.errors import HalluscopeError
+from halluscope.hardware import Hardware
 from halluscope.settings import Layout
 from halluscope.translate.codec import Codec, Vocabulary
 from halluscope.translate.convert import TOLERANCE, check_conversion, convert, save_converted
@@ -105,11 +106,15 @@ def m2m(toys):
 def test_a_conversion_with_two_tokens_swapped_is_refused(m2m, tmp_path):
     (model, codec), folder = m2m, tmp_path / "model"
     save_converted(model.model, folder, "float32", pad=1)
-    check_conversion(Engine(folder, "float32", 1, end=2, pad=1), model.model, codec, TEXTS, TOLERANCE["float32"])
+    check_conversion(
+        Engine(folder, "float32", Hardware(1), end=2, pad=1), model.model, codec, TEXTS, TOLERANCE["float32"]
+    )
     vocabulary = folder / "shared_vocabulary.json"
     vocabulary.write_text(vocabulary.read_text().replace('"4"', '"x"').replace('"5"', '"4"').replace('"x"', '"5"'))
     with pytest.raises(HalluscopeError, match="does not translate as `transformers` does"):
-        check_conversion(Engine(folder, "float32", 1, end=2, pad=1), model.model, codec, TEXTS, TOLERANCE["float32"])
+        check_conversion(
+            Engine(folder, "float32", Hardware(1), end=2, pad=1), model.model, codec, TEXTS, TOLERANCE["float32"]
+        )
 
 
 def test_a_bilingual_marian_model_has_no_tag_and_answers_a_blank_source(toys, tmp_path):
@@ -118,15 +123,15 @@ def test_a_bilingual_marian_model_has_no_tag_and_answers_a_blank_source(toys, tm
     codec = Codec(Vocabulary(folder), M2M_EN_DE.model_copy(update={"family": "marian", "forced_tag": None}))
     end, pad = codec.vocabulary.end, codec.vocabulary.pad
     assert codec.source_ids(["", "one"]) == [[end], [codec.vocabulary.id_of("▁one"), end]]
-    convert(folder, tmp_path / "model", "float32", codec, [""], 1)
+    convert(folder, tmp_path / "model", "float32", codec, [""], Hardware(1))
     expected = model.generate(torch.tensor([[end]]), min_new_tokens=1, max_new_tokens=9)[0, 1:].tolist()
-    assert Engine(tmp_path / "model", "float32", 1, end, pad).translate([[end]], [], 1, 9) == [expected]
+    assert Engine(tmp_path / "model", "float32", Hardware(1), end, pad).translate([[end]], [], 1, 9) == [expected]
 
 
 def test_beam_search_obeys_the_forced_tag_and_counts_it_in_the_limit(m2m, tmp_path):
     model, codec = m2m
     save_converted(model.model, tmp_path / "model", "float32", pad=1)
-    engine = Engine(tmp_path / "model", "float32", 2, end=2, pad=1)
+    engine = Engine(tmp_path / "model", "float32", Hardware(2), end=2, pad=1)
     for target, words in ("de", "zwei acht"), ("fr", "deux huit"):
         source, output = model.encode("two eight", words, target)
         assert engine.translate([source], output[:1], 4, 16) == [output]
@@ -136,15 +141,15 @@ def test_beam_search_obeys_the_forced_tag_and_counts_it_in_the_limit(m2m, tmp_pa
 
 def test_int8_passes_its_check_and_is_recorded(m2m, tmp_path):
     model, codec = m2m
-    convert(model.folder, tmp_path / "model", "int8", codec, TEXTS, 1)
-    assert Engine(tmp_path / "model", "int8", 1, end=2, pad=1).precision.startswith("int8")
+    convert(model.folder, tmp_path / "model", "int8", codec, TEXTS, Hardware(1))
+    assert Engine(tmp_path / "model", "int8", Hardware(1), end=2, pad=1).precision.startswith("int8")
 
 
 @pytest.mark.skipif(torch.cuda.is_available(), reason="a GPU has float16")
 def test_a_precision_that_the_device_lacks_is_refused_and_leaves_nothing(m2m, tmp_path):
     model, codec = m2m
     with pytest.raises(HalluscopeError, match="cannot run in float16 on this cpu"):
-        convert(model.folder, tmp_path / "model", "float16", codec, TEXTS, 1)
+        convert(model.folder, tmp_path / "model", "float16", codec, TEXTS, Hardware(1))
     assert not list(tmp_path.iterdir())
 
 

@@ -33,7 +33,7 @@ def plan(tmp_path, monkeypatch):
 
 
 def levels(plan):
-    return Counter(plan.directions[run.direction].resource for run in plan.studies["s"])
+    return Counter(plan.direction(run.direction).resource for run in plan.studies["s"])
 
 
 def test_the_papers_directions_take_one_line_and_get_its_resource_levels(plan):
@@ -48,10 +48,10 @@ def test_the_papers_directions_take_one_line_and_get_its_resource_levels(plan):
 
 def test_defaults_are_the_papers(plan):
     planned = plan("dataset: flores, directions: en-de")
-    assert planned.weights["m"].decoding.model_dump() == {"beam": 4, "max_length": 200, "precision": "float32"}
+    assert planned.decoding("m").model_dump() == {"beam": 4, "max_length": 200, "precision": "float32"}
     assert Jobs(planned).calibrating("m").rule.model_dump() == {"quantile": 0.0002, "veto_quantile": 0.9}
     assert planned.config.detector.model_dump() == {"tng_n": 4, "tng_threshold": 2, "max_bleu": 9}
-    assert (planned.pieces.name, planned.parallels["flores", "en-de"].size) == ("flores101", 2009)
+    assert (planned.pieces.name, planned.data["flores"]["en-de"].size) == ("flores101", 2009)
 
 
 def test_all_spellings_of_a_language_mean_the_same(plan):
@@ -61,7 +61,7 @@ def test_all_spellings_of_a_language_mean_the_same(plan):
 
 
 def test_no_spelling_belongs_to_two_languages():
-    rows = {language.code: language for language in LANGUAGES._by_spelling.values()}
+    rows = {language.code: language for language in LANGUAGES}
     assert len(rows) == 204
     assert all(LANGUAGES[spelling] == language for language in rows.values() for spelling in language.spellings)
     counts = [sum(bool(getattr(row, column)) for row in rows.values()) for column in ("m2m100", "nllb", "flores101")]

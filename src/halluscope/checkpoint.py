@@ -1,5 +1,6 @@
 """A fetched model: which files make it, and where they are."""
 
+import re
 from fnmatch import fnmatchcase
 from pathlib import Path
 
@@ -32,19 +33,33 @@ class Checkpoint(BaseModel, frozen=True):
     hub: str | None = None
     revision: str | None = None
     files: dict[str, str] = {}
+    parameters: int
+    """About how many, from the size of the files."""
 
     def folder(self) -> Path:
         if not self.hub:
             return Inputs().locate(self.digest)
+        if not (folder := self.cached()):
+            raise HalluscopeError(
+                f"{self.hub} is not in the Hugging Face cache. "
+                "Check HF_HOME, or restore it by running the target `fetch` on a machine with a network."
+            )
+        return folder
+
+    def cached(self) -> Path | None:
+        """A hub model's folder, if every file is still there."""
         from huggingface_hub import try_to_load_from_cache
 
-        found = {name: try_to_load_from_cache(self.hub, name, revision=self.revision) for name in self.files}
-        if not all(isinstance(path, str) for path in found.values()):
-            raise HalluscopeError(
-                f"{self.hub} is no longer in the Hugging Face cache. "
-                f"Restore it with `hf download {self.hub} --revision {self.revision}`."
-            )
-        return Path(str(found["config.json"])).parent
+        found = {name: try_to_load_from_cache(str(self.hub), name, revision=self.revision) for name in self.files}
+        whole = all(isinstance(path, str) for path in found.values())
+        return Path(str(found["config.json"])).parent if whole else None
+
+
+def count_parameters(folder: Path) -> int:
+    """A sentence encoder or a broken folder may say nothing of its precision. Float32 is assumed then."""
+    size = sum((folder / name).stat().st_size for name in checkpoint_files(folder))
+    half = re.search(rb'dtype"\s*:\s*"b?float16"', (folder / "config.json").read_bytes())
+    return size // (2 if half else 4)
 
 
 def matching_files(folder: Path, patterns: list[str]) -> list[str]:

@@ -1,5 +1,6 @@
 """Mistakes that a user can fix."""
 
+import re
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from difflib import get_close_matches
@@ -19,7 +20,12 @@ def unknown(what: str, name: str, known: Iterable[str]) -> HalluscopeError:
 
 def cause(error: BaseException) -> str:
     """Another library's error, on one line."""
-    return " ".join(str(error).split()) or type(error).__name__
+    return without_secrets(" ".join(str(error).split())) or type(error).__name__
+
+
+def without_secrets(text: str) -> str:
+    """Takes out what can hold a token: an address's user, password and query, and an authorisation header."""
+    return re.sub(r"(?<=://)[^/\s]*@|(?<=\S)\?[^\s'\"]+|(?<=Bearer )\S+", "...", text)
 
 
 @contextmanager

@@ -2,32 +2,81 @@
 
 import hashlib
 import json
+import os
 import shutil
+import time
 import uuid
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
 from pydantic_core import to_jsonable_python
+
+from halluscope.errors import HalluscopeError
+
+LAUNCH_VARIABLE = "HALLUSCOPE_LAUNCH"
+ABANDONED_SECONDS = 24 * 3600
 
 
 @contextmanager
 def atomic(path: Path) -> Iterator[Path]:
     """Yield a place for a file or folder, which becomes `path` only if the block succeeds."""
-    path.parent.mkdir(parents=True, exist_ok=True)
     partial = path.with_name(f".{uuid.uuid4().hex}.partial")
     try:
+        path.parent.mkdir(parents=True, exist_ok=True)
+        _remove_abandoned(path.parent)
         yield partial
-        if not (partial.is_dir() and path.is_dir()):  # Else another job has just made the same folder.
+        _flush(partial)
+        require_latest_launch()
+        try:
             partial.replace(path)
+        except OSError:
+            if not (partial.is_dir() and path.is_dir()):  # Else another job has just made the same folder.
+                raise
+    except OSError as error:
+        raise HalluscopeError(
+            f"cannot write {path.absolute()}: {error.strerror or error}. "
+            "Put that right and run again. Finished work is kept."
+        ) from None
     finally:
-        shutil.rmtree(partial, ignore_errors=True)
-        partial.unlink(missing_ok=True)
+        _remove(partial)
+
+
+def require_latest_launch() -> None:
+    """A job can outlive its run. It must not then write over the results of the next, which may have other settings."""
+    launch = os.environ.get(LAUNCH_VARIABLE)
+    if launch and not Path(launch).exists():
+        raise HalluscopeError("a later run has started in this folder, so this job stops.")
+
+
+def _flush(partial: Path) -> None:
+    """A network disk reports that it is full only now, and a node that fails loses what it has not flushed."""
+    for file in partial.iterdir() if partial.is_dir() else [partial]:
+        with file.open("rb") as opened:
+            os.fsync(opened)
+
+
+def _remove_abandoned(folder: Path) -> None:
+    """A job that is killed outright leaves its partial file, which can be as large as a model."""
+    for partial in folder.glob(".*.partial"):
+        with suppress(OSError):
+            if partial.stat().st_mtime < time.time() - ABANDONED_SECONDS:
+                _remove(partial)
+
+
+def _remove(partial: Path) -> None:
+    shutil.rmtree(partial, ignore_errors=True)
+    with suppress(OSError):
+        partial.unlink()
+
+
+def write_bytes(path: Path, content: bytes) -> None:
+    with atomic(path) as partial:
+        partial.write_bytes(content)
 
 
 def write_text(path: Path, text: str) -> None:
-    with atomic(path) as partial:
-        partial.write_text(text, encoding="utf-8")
+    write_bytes(path, text.encode())
 
 
 def write_json(path: Path, value: object) -> None:

@@ -1,5 +1,6 @@
 """Users' own files and model folders, known to jobs by digest so that their place does not matter."""
 
+import hashlib
 import json
 from collections.abc import Callable, Sequence
 from pathlib import Path
@@ -29,11 +30,11 @@ class Inputs:
         self._known = dict(self._saved)
 
     def text(self, path: Path) -> Input:
-        """The digest is that of the lines, so the way that they were saved does not change it."""
+        """The digest is the SHA-256 of the lines saved plainly, so the way that they were saved does not change it."""
 
         def read() -> tuple[str, int]:
             lines = split_lines(path.read_bytes(), path)
-            return value_digest(lines), len(lines)
+            return hashlib.sha256("".join(f"{line}\n" for line in lines).encode()).hexdigest(), len(lines)
 
         return self._look_up(path, [path], read)
 

@@ -1,7 +1,7 @@
 """Languages, their many spellings, and directions."""
 
 import csv
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from difflib import SequenceMatcher
 from functools import cache
 from typing import Literal, NamedTuple
@@ -64,6 +64,9 @@ class Languages:
     @classmethod
     def built_in(cls) -> "Languages":
         return cls(_language_table())
+
+    def __iter__(self) -> Iterator[Language]:
+        return iter(dict.fromkeys(self._by_spelling.values()))
 
     def add(self, language: Language) -> None:
         self._by_spelling.update({spelling.lower(): language for spelling in language.spellings})

@@ -1,9 +1,11 @@
 """Where the workflow's own files are, and where a run puts its files, relative to the run's folder."""
 
+import os
 from pathlib import Path
 
 PACKAGE = Path(__file__).resolve().parent
 ROOT = PACKAGE / "bundle" if (PACKAGE / "bundle").is_dir() else PACKAGE.parents[1]
+PROFILES = ROOT / "workflow" / "profiles"
 QUICK_STUDY = ROOT / "config" / "config.yaml"
 
 # Results
@@ -17,14 +19,17 @@ THRESHOLDS = "results/thresholds/{model}.json"
 SENTENCES = "results/sentences/{study}.parquet"
 TABLE = "results/tables/{study}/{table}.tsv"
 SUMMARY = "results/summary.txt"
+PROVENANCE = "results/provenance.json"
 
-# Work that is costly to do again
-STORE = Path("cache/store")
-CONVERTED = Path("cache/converted")
-ARCHIVE = "cache/downloads/{sha256}.tar.gz"
+CACHE_VARIABLE = "HALLUSCOPE_CACHE"
 
 # Bookkeeping
 STATE = Path(".halluscope")
+
+
+def cache() -> Path:
+    """The folder of work that is costly to do again. All in it is named by content, so studies can share it."""
+    return Path(os.environ.get(CACHE_VARIABLE) or "cache")
 
 
 def scores(metric: str) -> str:

@@ -9,6 +9,7 @@ import transformers
 from transformers import PretrainedConfig, PreTrainedModel
 
 from halluscope.errors import HalluscopeError, cause
+from halluscope.hardware import Hardware
 
 
 @contextmanager
@@ -45,5 +46,7 @@ def position_table_size(config: PretrainedConfig) -> int | None:
     return size
 
 
-def torch_device() -> str:
-    return "cuda" if torch.cuda.is_available() else "cpu"
+def torch_device(hardware: Hardware) -> str:
+    """Set torch's threads, and choose its device."""
+    torch.set_num_threads(hardware.threads)
+    return hardware.device("torch", torch.cuda.is_available())

@@ -28,6 +28,11 @@ class Origin(BaseModel, frozen=True):
     digest: str | None = None
 
 
+class Archive(BaseModel, frozen=True):
+    url: str
+    sha256: str
+
+
 class Pieces(BaseModel, frozen=True):
     """BLEU's SentencePiece model: a published one, or the user's file that has this digest."""
 

@@ -8,11 +8,12 @@ import uuid
 from collections.abc import Callable, Sequence
 from datetime import timedelta
 from importlib.metadata import version
+from pathlib import Path
 
 import polars as pl
 
 from halluscope.files import value_digest, write_json
-from halluscope.paths import STORE
+from halluscope.paths import cache
 from halluscope.tables import COMPUTED_WITH, Schema, scan_tables, write_table
 from halluscope.versions import STAGE_VERSIONS
 
@@ -27,7 +28,7 @@ class Store:
 
     def __init__(self, stage: str, digest: str, settings: object, scope: str, schema: Schema) -> None:
         self._identity = {"stage": stage, "version": STAGE_VERSIONS[stage], "settings": settings}
-        self._folder = STORE / stage / digest[:24] / scope / value_digest(self._identity)[:24]
+        self._folder = _folder(stage, digest) / scope / value_digest(self._identity)[:24]
         self._schema: Schema = {"key": pl.String, **schema, **COMPUTED_WITH}
 
     def complete(
@@ -79,9 +80,13 @@ def computed_with(device: str, precision: str, *packages: str) -> dict[str, pl.E
 
 def forget(stage: str, digest: str | None) -> None:
     """Delete a stage's rows: those of the weights with this digest, or all."""
-    folder = STORE / stage / (digest or "")[:24]
+    folder = _folder(stage, digest or "")
     if folder.exists():
         shutil.rmtree(folder)
+
+
+def _folder(stage: str, digest: str) -> Path:
+    return cache() / "store" / stage / digest[:24]
 
 
 def _keys(rows: pl.DataFrame) -> pl.Series:

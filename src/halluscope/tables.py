@@ -1,14 +1,14 @@
 """The Parquet tables that carry data between stages."""
 
+import io
 from collections.abc import Sequence
 from pathlib import Path
 
 import polars as pl
 
-from halluscope.errors import HalluscopeError
-from halluscope.files import atomic
+from halluscope.files import write_bytes, write_text
 from halluscope.settings import Run
-from halluscope.versions import FORMAT_VERSION
+from halluscope.versions import FORMAT_VERSION, require_readable
 
 Schema = dict[str, pl.DataType | type[pl.DataType]]
 
@@ -66,20 +66,20 @@ SENTENCES: Schema = {**ROW, **TEXTS, "translation": pl.String, "status": pl.Stri
 ANSWERED = pl.col("status").is_in(["ok", "empty", "truncated"])
 
 
+def conform(table: pl.DataFrame, schema: Schema) -> pl.DataFrame:
+    return table.select(pl.col(name).cast(dtype) for name, dtype in schema.items())
+
+
 def write_table(table: pl.DataFrame, schema: Schema, path: Path) -> None:
-    typed = table.select(pl.col(name).cast(dtype) for name, dtype in schema.items())
-    with atomic(path) as partial:
-        typed.write_parquet(partial, metadata={"halluscope_format": str(FORMAT_VERSION)})
+    content = io.BytesIO()  # Polars would report a full disk as a fault in the data.
+    conform(table, schema).write_parquet(content, metadata={"halluscope_format": str(FORMAT_VERSION)})
+    write_bytes(path, content.getvalue())
 
 
 def scan_tables(paths: Sequence[Path]) -> pl.LazyFrame:
     """The rows of tables that have one schema, in the order of the paths."""
     for path in paths:
-        found = int(pl.read_parquet_metadata(path).get("halluscope_format", FORMAT_VERSION))
-        if found > FORMAT_VERSION:
-            raise HalluscopeError(
-                f"{path} has format {found}, and this Halluscope reads up to {FORMAT_VERSION}. Upgrade it."
-            )
+        require_readable(path, int(pl.read_parquet_metadata(path).get("halluscope_format", FORMAT_VERSION)))
     return pl.scan_parquet(list(paths), glob=False, hive_partitioning=False)
 
 
@@ -88,17 +88,21 @@ def read_table(path: Path) -> pl.DataFrame:
 
 
 def write_tsv(table: pl.DataFrame, path: Path) -> None:
-    with atomic(path) as partial:
-        table.write_csv(partial, separator="\t")
+    write_text(path, table.write_csv(separator="\t"))
 
 
 def read_tsv(path: Path) -> pl.DataFrame:
     """Every cell as text, so that a model named 007 stays so."""
-    return pl.read_csv(path, separator="\t", infer_schema=False)
+    return pl.read_csv(path, separator="\t", infer_schema=False, glob=False)
 
 
 def answered_rows(translations: Path) -> pl.DataFrame:
     return scan_tables([translations]).filter(ANSWERED).collect()
+
+
+def read_verdicts(sentences: Path) -> pl.DataFrame:
+    """A study's sentences without their texts and scores."""
+    return scan_tables([sentences]).select(*ROW, "status", *VERDICTS).collect()
 
 
 def run_of(rows: pl.DataFrame) -> Run:

@@ -1,5 +1,7 @@
 """Versions that decide what is computed again and what can be read."""
 
+from halluscope.errors import HalluscopeError
+
 # Raise a stage's version whenever a change to the code would change the stage's output.
 STAGE_VERSIONS = {
     "segments": 1,
@@ -15,5 +17,12 @@ STAGE_VERSIONS = {
     "aggregate": 1,
 }
 
-# The layout of stored tables. A change needs a migration in `halluscope.tables.scan_tables`.
+# The layout of stored results. A change needs migrations in `tables.scan_tables` and `provenance.read_provenance`.
 FORMAT_VERSION = 1
+
+
+def require_readable(path: object, found: int) -> None:
+    if found > FORMAT_VERSION:
+        raise HalluscopeError(
+            f"{path} has format {found}, and this Halluscope reads up to {FORMAT_VERSION}. Upgrade it."
+        )

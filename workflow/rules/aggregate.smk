@@ -21,7 +21,7 @@ rule summary:
     input:
         jobs.tables(),
     output:
-        paths.SUMMARY,
+        report(paths.SUMMARY, category="Run", labels={"file": "summary"}),
     log:
         "logs/summary.log",
     conda:
@@ -31,3 +31,18 @@ rule summary:
         version=version("aggregate"),
     shell:
         "job summary {log} --settings {params.settings:q} --output {output}"
+
+
+rule provenance:
+    input:
+        jobs.results(),
+    output:
+        report(paths.PROVENANCE, category="Run", labels={"file": "provenance"}),
+    log:
+        "logs/provenance.log",
+    conda:
+        CORE
+    params:
+        plan=lambda wildcards: value_digest(plan),
+    shell:
+        "job provenance {log} --output {output}"

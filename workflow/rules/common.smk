@@ -1,3 +1,4 @@
+import atexit
 import os
 import re
 import sys
@@ -7,19 +8,24 @@ from snakemake.settings.types import DeploymentMethod
 
 from halluscope import paths
 from halluscope.console import print_summary, stopping_on_mistakes
-from halluscope.files import canonical_json
-from halluscope.plan import load_plan
+from halluscope.files import canonical_json, value_digest
+from halluscope.plan.changes import Earlier
 from halluscope.plan.jobs import Jobs
-from halluscope.plan.markers import CLEARED, CONVERTED, EMBEDDED, PREFLIGHT, READY, history
-from halluscope.versions import STAGE_VERSIONS
+from halluscope.plan.launch import Launch
+from halluscope.plan.markers import CLEARED, CONVERTED, DOWNLOADED, EMBEDDED, HISTORY, PREFLIGHT, READY
 
 STARTED = time.time()
 CORE = str(paths.ROOT / "envs" / "core.yaml")
 
 with stopping_on_mistakes():
-    plan = load_plan(workflow.configfiles, workflow.config_settings.config)
+    if workflow.remote_exec:
+        launch = Launch.frozen()
+    else:
+        earlier = Earlier()
+        launch = Launch.prepare(workflow.configfiles, workflow.config_settings.config)
+        atexit.register(lambda: workflow.dryrun and earlier.print_changes(plan))
+plan = launch.plan
 jobs = Jobs(plan)
-HISTORY = history()
 
 # Rules run their scripts with the function `job`. Snakemake reruns a rule whose command changes, so the
 # paths of Python and of the scripts are kept out of the commands. Conda's environment finds its pins so too.
@@ -43,12 +49,22 @@ def settings(method):
     return lambda wildcards: canonical_json(method(**wildcards))
 
 
+def waiting(marker, method):
+    """For a marker's rule: the method, applied to a run that waits for the marker."""
+    return lambda key: method(**marker.missing[key]._asdict())
+
+
 def version(stage):
-    return STAGE_VERSIONS[stage]
+    return plan.stage_versions[stage]
 
 
 def table(name):
-    return paths.TABLE.replace("{table}", name)
+    return report(
+        paths.TABLE.replace("{table}", name),
+        caption=f"../report/{name}.rst",
+        category="{study}",
+        labels={"table": name},
+    )
 
 
 wildcard_constraints:

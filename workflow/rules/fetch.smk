@@ -1,3 +1,17 @@
+rule fetch:
+    """The target that brings all that a run needs from the network. Having no output, it always runs."""
+    input:
+        READY,
+        jobs.prerequisites(),
+        checkpoints=jobs.checkpoints(),
+    log:
+        "logs/fetch.log",
+    conda:
+        CORE
+    shell:
+        "job fetch_missing {log} --checkpoints {input.checkpoints}"
+
+
 rule fetch_model:
     input:
         HISTORY,
@@ -39,21 +53,21 @@ rule fetch_bleu_tokenizer:
 
 rule fetch_archive:
     output:
-        paths.ARCHIVE,
+        DOWNLOADED,
     log:
         "logs/fetch_archive/{sha256}.log",
     conda:
         CORE
     params:
-        url=planned(jobs.archive_url),
+        archive=settings(jobs.archive),
     shell:
-        "job fetch_archive {log} --url {params.url:q} --sha256 {wildcards.sha256} --output {output}"
+        "job fetch_archive {log} --archive {params.archive:q} --output {output}"
 
 
 rule segments:
     input:
         HISTORY,
-        archive=planned(jobs.archive),
+        downloaded=planned(jobs.downloaded),
     output:
         paths.SEGMENTS,
     log:
@@ -64,4 +78,4 @@ rule segments:
         parallel=settings(jobs.parallel),
         version=version("segments"),
     shell:
-        "job segments {log} --parallel {params.parallel:q} --archive {input.archive} --output {output}"
+        "job segments {log} --parallel {params.parallel:q} --downloaded {input.downloaded} --output {output}"

@@ -50,39 +50,44 @@ rule tng:
 rule embed_sources:
     """Fills the store ahead of the `labse` jobs, which would otherwise each embed the same sources."""
     input:
-        segments=planned(jobs.sources_to_embed),
-        encoder=paths.ENCODER,
+        segments=planned(waiting(launch.embedded, paths.SEGMENTS.format)),
+        checkpoint=paths.ENCODER,
         ready=READY,
     output:
         touch(EMBEDDED),
     log:
         "logs/embed_sources/{key}.log",
     wildcard_constraints:
-        key=one_of(jobs.embedded.missing),
+        key=one_of(launch.embedded.missing),
     conda:
         CORE
-    threads: workflow.cores
+    threads: threads_of_site()
+    resources:
+        **queued("labse", launch.embedded),
     shell:
-        "job embed_sources {log} --segments {input.segments} --encoder {input.encoder} --threads {threads}"
+        "job embed_sources {log} --segments {input.segments} --encoder {input.checkpoint}"
+        " --threads {threads} --device {resources.device}"
 
 
 rule labse:
     input:
         translations=paths.TRANSLATIONS,
-        encoder=paths.ENCODER,
-        embedded=planned(jobs.embedded.path),
+        checkpoint=paths.ENCODER,
+        embedded=planned(launch.embedded.path),
     output:
         paths.scores("labse"),
     log:
         "logs/labse/{model}/{dataset}/{direction}.log",
     conda:
         CORE
-    threads: workflow.cores
+    threads: threads_of_site()
+    resources:
+        **queued("labse"),
     params:
         version=version("labse"),
     shell:
-        "job labse {log} --translations {input.translations} --encoder {input.encoder}"
-        " --threads {threads} --output {output}"
+        "job labse {log} --translations {input.translations} --encoder {input.checkpoint}"
+        " --threads {threads} --device {resources.device} --output {output}"
 
 
 rule alti:
@@ -95,10 +100,12 @@ rule alti:
         "logs/alti/{model}/{dataset}/{direction}.log",
     conda:
         CORE
-    threads: workflow.cores
+    threads: threads_of_site()
+    resources:
+        **queued("alti"),
     params:
         settings=settings(jobs.alti),
         version=version("alti"),
     shell:
         "job alti {log} --settings {params.settings:q} --translations {input.translations}"
-        " --checkpoint {input.checkpoint} --threads {threads} --output {output}"
+        " --checkpoint {input.checkpoint} --threads {threads} --device {resources.device} --output {output}"

@@ -21,42 +21,46 @@ rule ready:
     input:
         jobs.prerequisites(),
     output:
+        touch(READY),
+
+
+rule clear:
+    input:
         READY,
-        expand(CLEARED, key=jobs.cleared.missing),
-    log:
-        "logs/ready.log",
-    conda:
-        CORE
-    shell:
-        "touch {output} {log}"
+    output:
+        touch(expand(CLEARED, key=launch.cleared.missing)),
 
 
 rule convert:
+    """A model is checked on one of its own directions."""
     input:
-        unpack(planned(jobs.conversion_inputs)),
+        segments=planned(waiting(launch.converted, paths.SEGMENTS.format)),
+        checkpoint=planned(waiting(launch.converted, paths.CHECKPOINT.format)),
         ready=READY,
     output:
         touch(CONVERTED),
     log:
         "logs/convert/{key}.log",
     wildcard_constraints:
-        key=one_of(jobs.converted.missing),
+        key=one_of(launch.converted.missing),
     conda:
         CORE
-    threads: workflow.cores
+    threads: threads_of_site()
+    resources:
+        **queued("convert", launch.converted),
     params:
-        settings=settings(jobs.conversion),
+        settings=settings(waiting(launch.converted, jobs.translation)),
     shell:
         "job convert {log} --settings {params.settings:q} --segments {input.segments}"
-        " --checkpoint {input.checkpoint} --threads {threads}"
+        " --checkpoint {input.checkpoint} --threads {threads} --device {resources.device}"
 
 
 rule translate:
     input:
         segments=paths.SEGMENTS,
         checkpoint=paths.CHECKPOINT,
-        converted=planned(jobs.converted.path),
-        cleared=planned(jobs.cleared.path),
+        converted=planned(launch.converted.path),
+        cleared=planned(launch.cleared.path),
     output:
         paths.TRANSLATIONS,
     log:
@@ -65,26 +69,28 @@ rule translate:
         model=one_of(plan.weights),
     conda:
         CORE
-    threads: workflow.cores
+    threads: threads_of_site()
+    resources:
+        **queued("translate"),
     params:
         settings=settings(jobs.translation),
         version=version("translate"),
     shell:
         "job translate {log} --settings {params.settings:q} --segments {input.segments}"
-        " --checkpoint {input.checkpoint} --threads {threads} --output {output}"
+        " --checkpoint {input.checkpoint} --threads {threads} --device {resources.device} --output {output}"
 
 
 rule import_translations:
     input:
         segments=paths.SEGMENTS,
         scorer=planned(jobs.scorer_checkpoint),
-        cleared=planned(jobs.cleared.path),
+        cleared=planned(launch.cleared.path),
     output:
         paths.TRANSLATIONS,
     log:
         "logs/import_translations/{model}/{dataset}/{direction}.log",
     wildcard_constraints:
-        model=one_of(plan.outputs),
+        model=one_of(plan.config.models.keys() - plan.weights.keys()),
     conda:
         CORE
     params:

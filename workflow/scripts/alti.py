@@ -3,14 +3,17 @@
 from pathlib import Path
 
 from halluscope.checkpoint import Checkpoint
+from halluscope.hardware import Device, Hardware
 from halluscope.job import read_record, run_job
 from halluscope.score.alti.translations import score_alti
 from halluscope.settings import Alti
 from halluscope.tables import SCORES, answered_rows, write_table
 
 
-def main(settings: Alti, translations: Path, checkpoint: Path, threads: int, output: Path) -> None:
-    scores = score_alti(answered_rows(translations), settings, read_record(Checkpoint, checkpoint), threads)
+def main(settings: Alti, translations: Path, checkpoint: Path, threads: int, device: Device, output: Path) -> None:
+    scores = score_alti(
+        answered_rows(translations), settings, read_record(Checkpoint, checkpoint), Hardware(threads, device)
+    )
     write_table(scores, SCORES["alti"], output)
 
 

@@ -3,13 +3,14 @@
 from pathlib import Path
 
 from halluscope.checkpoint import Checkpoint
+from halluscope.hardware import Device, Hardware
 from halluscope.job import read_record, run_job
-from halluscope.score.labse import Encoder
+from halluscope.score.labse import StoredLabse
 from halluscope.tables import SCORES, answered_rows, write_table
 
 
-def main(translations: Path, encoder: Path, threads: int, output: Path) -> None:
-    scores = Encoder(read_record(Checkpoint, encoder), threads).score(answered_rows(translations))
+def main(translations: Path, encoder: Path, threads: int, device: Device, output: Path) -> None:
+    scores = StoredLabse(read_record(Checkpoint, encoder), Hardware(threads, device)).score(answered_rows(translations))
     write_table(scores, SCORES["labse"], output)
 
 

@@ -1,12 +1,12 @@
 """The tables as a person reads them at the end of a run."""
 
 import textwrap
-from pathlib import Path
 from typing import Any
 
 from tabulate import tabulate
 
 from halluscope.paths import TABLE
+from halluscope.results import Results
 from halluscope.settings import Run, Summary
 from halluscope.tables import read_tsv
 
@@ -15,16 +15,16 @@ NOT_MEASURED = "-"
 Row = dict[str, Any]
 
 
-def summarise(settings: Summary) -> str:
-    parts = [part for study, left_out in settings.left_out.items() for part in _study(study, left_out)]
+def summarise(settings: Summary, results: Results) -> str:
+    parts = [part for study, left_out in settings.left_out.items() for part in _study(study, left_out, results)]
     parts.append(_wrap("Rates are in per cent, with 95% intervals. A sentence can be both oscillatory and detached."))
     if settings.note:
         parts.append(_wrap(settings.note))
     return "\n\n".join(parts) + "\n"
 
 
-def _study(study: str, left_out: list[Run]) -> list[str]:
-    directions, levels = _rows(study, "by_direction"), _rows(study, "by_resource")
+def _study(study: str, left_out: list[Run], results: Results) -> list[str]:
+    directions, levels = (read_tsv(results.table(study, name)).to_dicts() for name in ("by_direction", "by_resource"))
     parts = [f"Study {study}: hallucinations by direction"]
     if len(directions) <= MOST_ROWS:
         parts.append(_table([_direction_row(row) for row in directions]))
@@ -68,10 +68,6 @@ def _level_row(row: Row) -> Row:
         "median": _number(row["median_rate"], 2),
         "oscillatory rate": _rate(*(row[f"oscillatory_{name}"] for name in ("mean_rate", "ci_low", "ci_high"))),
     }
-
-
-def _rows(study: str, table: str) -> list[Row]:
-    return read_tsv(Path(TABLE.format(study=study, table=table))).to_dicts()
 
 
 def _model(row: Row) -> str:

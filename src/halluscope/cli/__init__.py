@@ -1,25 +1,34 @@
 """The `halluscope` command."""
 
 import argparse
+import os
 import sys
 from importlib.metadata import version
 from pathlib import Path
 
 from halluscope.console import stopping_on_mistakes
+from halluscope.paths import CACHE_VARIABLE
 
 
 def main() -> None:
     words = sys.argv[1:]
-    split = words.index("--") if "--" in words else len(words)
+    split = words.index("--") if "--" in words and words[0] == "run" else len(words)
     parser = _parser()
     options, unknown = parser.parse_known_args(words[:split])
     if unknown:
-        parser.error(f"unknown arguments: {' '.join(unknown)}. Snakemake's options go after `--`.")
+        hint = " Snakemake's options go after `--`." if options.command == "run" else ""
+        parser.error(f"unknown arguments: {' '.join(unknown)}.{hint}")
+    if cache := os.environ.get(CACHE_VARIABLE):  # The commands work in the run's folder.
+        os.environ[CACHE_VARIABLE] = str(Path(cache).expanduser().absolute())
     with stopping_on_mistakes():
         if options.command == "run":
             from halluscope.cli.run import run
 
-            sys.exit(run(options.config, options.dir, words[split + 1 :]))
+            sys.exit(run(options.config, options.dir, options.slurm, words[split + 1 :]))
+        elif options.command == "verify":
+            from halluscope.cli.verify import verify
+
+            sys.exit(verify(options.folder, options.explain, options.rescore, options.weights, options.seed))
         else:
             from halluscope.cli.forget import forget
 
@@ -34,10 +43,33 @@ def _parser() -> argparse.ArgumentParser:
     run = commands.add_parser(
         "run",
         help="run a config's studies",
-        usage="halluscope run [CONFIG] [--dir DIR] [-- SNAKEMAKE ARGS]",
-        description="Run a config's studies, computing only what is missing. `-- --dry-run` shows what that is.",
+        usage="halluscope run [CONFIG] [--dir DIR] [--slurm SITE] [-- SNAKEMAKE ARGS]",
+        description="Run a config's studies, computing only what is missing. `-- --dry-run` shows what that is, "
+        "and `-- fetch` only downloads.",
     )
     run.add_argument("config", nargs="?", type=Path, metavar="CONFIG", help="a YAML file (default: the quick study)")
+    run.add_argument("--slurm", type=Path, metavar="SITE", help="queue the models' jobs, as this site file says")
+
+    verify = commands.add_parser(
+        "verify",
+        help="compute a folder of results again, and compare",
+        description="Recompute scores, thresholds, verdicts and tables from the stored sentences. "
+        "The exit status is 0 only if all agree. Without --rescore, it needs no model or network.",
+    )
+    verify.add_argument("folder", type=Path, metavar="DIR", help="a results folder, or its parent")
+    verify.add_argument(
+        "--explain",
+        nargs=3,
+        metavar=("STUDY", "MODEL", "WHERE"),
+        help="check one row of the tables, and show what is behind it; WHERE is a direction or a resource level",
+    )
+    verify.add_argument(
+        "--rescore", type=_count, metavar="N", help="also score N translations of each model with ALTI+ and LaBSE"
+    )
+    verify.add_argument(
+        "--weights", type=Path, action="append", default=[], metavar="FOLDER", help="a copy of a model, for --rescore"
+    )
+    verify.add_argument("--seed", type=_count, default=1, help="chooses the sample (default: 1)")
 
     forget = commands.add_parser(
         "forget",
@@ -50,3 +82,9 @@ def _parser() -> argparse.ArgumentParser:
     for command in run, forget:
         command.add_argument("--dir", type=Path, default=Path(), help="the folder that holds results/ (default: here)")
     return parser
+
+
+def _count(word: str) -> int:
+    if not (word.isdecimal() and 0 < int(word) < 2**31):
+        raise argparse.ArgumentTypeError(f"'{word}' is not a whole number from 1 to {2**31 - 1}")
+    return int(word)

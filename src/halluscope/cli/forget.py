@@ -17,8 +17,10 @@ def forget(folder: Path, model: str | None, stage: str | None) -> None:
         raise HalluscopeError("say what to forget, with --model, --stage or both.")
     if model and stage == "labse":
         raise HalluscopeError("all models share LaBSE's rows. Leave out --model to forget them.")
-    if not (folder / paths.STORE).is_dir():
-        raise HalluscopeError(f"{folder.absolute()} has no {paths.STORE}. Give the run's folder with --dir.")
+    if not (folder / paths.STATE).is_dir():
+        raise HalluscopeError(f"{folder.absolute()} holds no run. Give the run's folder with --dir.")
+    if not (cache := folder / paths.cache()).is_dir():
+        raise HalluscopeError(f"{cache.absolute()} does not exist. Set {paths.CACHE_VARIABLE} as for the run.")
     os.chdir(folder)
     digest, entries = _weights_of(model) if model else (None, ["*"])
     for name in [stage] if stage else ["translate", "alti"]:

@@ -9,9 +9,10 @@ from contextlib import redirect_stderr
 from pathlib import Path
 
 from halluscope.config.reader import read_yaml
+from halluscope.config.site import SITE_VARIABLE
 from halluscope.console import USER_ERROR, print_summary
 from halluscope.errors import HalluscopeError
-from halluscope.paths import ROOT
+from halluscope.paths import PROFILES, ROOT
 
 # With these options, Snakemake's own messages are what the user has asked for.
 SNAKEMAKE_SPEAKS = ["dryrun", "verbose", "printshellcmds", "unlock", "lint", "report", "list_rules"]
@@ -40,7 +41,7 @@ class Narrator(logging.Filter):
         return record.levelno >= logging.WARNING or event == "progress"
 
 
-def run(config: Path | None, folder: Path, snakemake_args: list[str]) -> int:
+def run(config: Path | None, folder: Path, site: Path | None, snakemake_args: list[str]) -> int:
     if config:
         read_yaml(config)  # Snakemake reads it first, and would answer a slip with a traceback.
     from snakemake.cli import args_to_api, parse_args
@@ -48,7 +49,9 @@ def run(config: Path | None, folder: Path, snakemake_args: list[str]) -> int:
 
     folder = folder.absolute()
     folder.mkdir(parents=True, exist_ok=True)
-    defaults = ["--profile", str(ROOT / "workflow" / "profiles" / "local")]
+    if site:
+        os.environ[SITE_VARIABLE] = str(site.absolute())
+    defaults = ["--profile", str(PROFILES / ("slurm" if site else "local"))]
     ours = ["--snakefile", str(ROOT / "Snakefile"), "--directory", str(folder)]
     with redirect_stderr(io.StringIO()) as said:  # Its note on the profile is noise, unless it then stops.
         try:

@@ -3,9 +3,9 @@
 import re
 from collections.abc import Mapping, Sequence
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeVar
 
-from pydantic import ValidationError
+from pydantic import BaseModel, ValidationError
 from pydantic_core import ErrorDetails
 from ruamel.yaml import YAML
 from ruamel.yaml.error import MarkedYAMLError, YAMLError
@@ -14,8 +14,10 @@ from halluscope.config.schema import Config
 from halluscope.errors import HalluscopeError, cause, unknown
 from halluscope.text import decode
 
+Model = TypeVar("Model", bound=BaseModel)
 
-def read_yaml(path: Path) -> dict[str, Any]:
+
+def read_yaml(path: Path, kind: str = "a config. It needs the keys models, datasets and studies") -> dict[str, Any]:
     """Read as YAML 1.2, in which Norwegian's `no` is text and a repeated key is an error."""
     try:
         content = YAML(typ="safe", pure=True).load(decode(path.read_bytes(), path))
@@ -30,7 +32,7 @@ def read_yaml(path: Path) -> dict[str, Any]:
     except (YAMLError, ValueError) as error:  # A value that looks like a date can fail as one.
         raise HalluscopeError(f"{path} is not YAML: {cause(error)}") from None
     if not isinstance(content, dict):
-        raise HalluscopeError(f"{path} is not a config. It needs the keys models, datasets and studies.")
+        raise HalluscopeError(f"{path} is not {kind}.")
     return content
 
 
@@ -39,8 +41,12 @@ def read_config(paths: Sequence[Path], overrides: Mapping[str, Any]) -> Config:
     content: dict[str, Any] = {}
     for layer in *map(read_yaml, paths), overrides:
         content = _merged(content, layer)
+    return validated(Config, content)
+
+
+def validated(kind: type[Model], content: object) -> Model:
     try:
-        return Config.model_validate(content)
+        return kind.model_validate(content)
     except ValidationError as error:
         raise HalluscopeError(_explain(error.errors()[0])) from None
 

@@ -5,7 +5,7 @@ from typing import Annotated, Any, Literal, Self, TypeVar
 
 from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field, StrictStr, model_validator
 
-from halluscope.errors import HalluscopeError, unknown
+from halluscope.errors import HalluscopeError, unknown, without_secrets
 from halluscope.families import FAMILIES, FamilyName
 from halluscope.languages import Resource
 
@@ -22,6 +22,15 @@ def _usable_in_paths(name: str) -> str:
     return name
 
 
+def _without_secrets(url: str) -> str:
+    if without_secrets(url) != url:
+        raise HalluscopeError(
+            "an address with a password or a query would be copied into logs and results. "
+            "Put the password in ~/.netrc, or download the archive yourself and give its folder as `path`."
+        )
+    return url
+
+
 def _not_a_flag(value: object) -> object:
     if isinstance(value, bool):
         raise HalluscopeError("this needs a number.")
@@ -29,6 +38,7 @@ def _not_a_flag(value: object) -> object:
 
 
 Name = Annotated[str, AfterValidator(_usable_in_paths)]
+Address = Annotated[str, AfterValidator(_without_secrets)]
 Code = Annotated[str, Field(pattern=r"^\w+$")]
 Count = Annotated[int, BeforeValidator(_not_a_flag), Field(ge=1)]
 Quantile = Annotated[float, Field(gt=0, lt=1)]
@@ -163,7 +173,7 @@ class Flores101Dataset(Section):
     path: str | None = None
     split: Literal["dev", "devtest"] | None = None
     limit: Count | None = None
-    url: str = "https://dl.fbaipublicfiles.com/flores101/dataset/flores101_dataset.tar.gz"
+    url: Address = "https://dl.fbaipublicfiles.com/flores101/dataset/flores101_dataset.tar.gz"
     sha256: str = Field("49fa80207b09fcc0eca8253ed13303b3a0ae0f16081af862601c73ac76f2cba6", pattern="^[0-9a-f]{64}$")
 
 
@@ -202,3 +212,16 @@ class Config(Section):
     metrics: Metrics = Metrics()
     detector: Detector = Detector()
     seed: int = Field(0, ge=0)
+
+    def scorer(self, model: str) -> str | None:
+        """The entry whose weights give a model's translations ALTI+."""
+        entry = self.models[model]
+        return entry.scored_by if isinstance(entry, FilesModel) else model
+
+    def thresholds_of(self, model: str) -> str | None:
+        """The entry whose thresholds judge a model: files take their scorer's unless they have their own."""
+        entry = self.models[model]
+        return model if entry.calibration or entry.thresholds else self.scorer(model)
+
+    def calibration_sets(self, model: str) -> list[Calibration]:
+        return self.models[model].calibration or self.calibration or []

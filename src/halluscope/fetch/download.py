@@ -1,15 +1,15 @@
 """Checked downloads. A file is in its place only once it is whole and has passed its check."""
 
-import shutil
 from pathlib import Path
 
 import pooch
 from sentencepiece import SentencePieceProcessor
 
 from halluscope.errors import HalluscopeError, cause
-from halluscope.files import atomic
+from halluscope.files import atomic, value_digest, write_bytes
 from halluscope.inputs import Inputs
-from halluscope.settings import Pieces
+from halluscope.paths import cache
+from halluscope.settings import Archive, Pieces
 
 TIMEOUT_SECONDS = 60
 
@@ -28,16 +28,30 @@ def download(url: str, sha256: str | None, path: Path) -> None:
             ) from None
 
 
+def fetch_archive(archive: Archive) -> Path:
+    """Its place in the cache. It is downloaded only if it is not there."""
+    path = cache() / "downloads" / f"{archive.sha256}.tar.gz"
+    if not path.exists():
+        download(archive.url, archive.sha256, path)
+    return path
+
+
 def fetch_pieces(pieces: Pieces, path: Path) -> None:
     """Put BLEU's SentencePiece model among the results. No checksum is published, so it must load."""
-    with atomic(path) as partial:
-        if pieces.url:
-            source = pieces.url
-            download(source, None, partial)
-        else:
-            source = str(Inputs().locate(str(pieces.digest)))
-            shutil.copyfile(source, partial)
-        try:
-            SentencePieceProcessor(model_file=str(partial))
-        except (OSError, RuntimeError):
-            raise HalluscopeError(f"{source} is not a whole SentencePiece model.") from None
+    if pieces.url:
+        copy = cache() / "downloads" / f"{value_digest(pieces)[:24]}.model"
+        if not copy.exists():
+            with atomic(copy) as partial:
+                download(pieces.url, None, partial)
+                _require_loadable(partial, pieces.url)
+    else:
+        copy = Inputs().locate(str(pieces.digest))
+        _require_loadable(copy, copy)
+    write_bytes(path, copy.read_bytes())
+
+
+def _require_loadable(path: Path, source: object) -> None:
+    try:
+        SentencePieceProcessor(model_file=str(path))
+    except (OSError, RuntimeError):
+        raise HalluscopeError(f"{source} is not a whole SentencePiece model.") from None

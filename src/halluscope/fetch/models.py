@@ -10,10 +10,18 @@ from typing import Any
 from huggingface_hub import snapshot_download
 from tqdm import tqdm
 
-from halluscope.checkpoint import SETTINGS_FILES, WEIGHT_FORMATS, Checkpoint, checkpoint_files, matching_files
+from halluscope.checkpoint import (
+    SETTINGS_FILES,
+    WEIGHT_FORMATS,
+    Checkpoint,
+    checkpoint_files,
+    count_parameters,
+    matching_files,
+)
 from halluscope.errors import HalluscopeError, cause
-from halluscope.files import value_digest, write_text
-from halluscope.inputs import folder_digests
+from halluscope.files import value_digest, write_json
+from halluscope.inputs import Inputs, folder_digests
+from halluscope.job import read_record
 from halluscope.paths import STATE
 from halluscope.settings import Origin
 
@@ -22,16 +30,34 @@ PROGRESS_SECONDS = 5
 
 def fetch_checkpoint(origin: Origin) -> Checkpoint:
     if not origin.hub:
-        return Checkpoint(digest=str(origin.digest))
-    print(f"Fetching {origin.hub}", flush=True)
+        return Checkpoint(digest=str(origin.digest), parameters=count_parameters(Inputs().locate(str(origin.digest))))
     # A branch can move. The first commit that it gave stays in use, even if this job runs again.
-    pin = STATE / "revisions" / value_digest(origin)[:24]
-    folder = _download(origin.hub, pin.read_text() if pin.exists() else origin.revision)
+    pin = STATE / "revisions" / f"{value_digest(origin)[:24]}.json"
+    if pin.exists():
+        return restore(read_record(Checkpoint, pin))
+    checkpoint = _fetch(origin.hub, origin.revision)
+    write_json(pin, checkpoint)
+    return checkpoint
+
+
+def restore(checkpoint: Checkpoint) -> Checkpoint:
+    """Put a hub model back in the cache, as it was recorded. That takes no network if it is still there."""
+    if checkpoint.hub and not checkpoint.cached():
+        found = _fetch(checkpoint.hub, checkpoint.revision)
+        if found.digest != checkpoint.digest:
+            raise HalluscopeError(f"{checkpoint.hub} at {checkpoint.revision} has other files than those recorded.")
+    return checkpoint
+
+
+def _fetch(hub: str, revision: str | None) -> Checkpoint:
+    print(f"Fetching {hub}", flush=True)
+    folder = _download(hub, revision)
     files = folder_digests(folder, checkpoint_files(folder))
     for name, digest in files.items():
-        _require_intact(folder / name, digest, origin.hub)
-    write_text(pin, folder.name)
-    return Checkpoint(digest=value_digest(files), hub=origin.hub, revision=folder.name, files=files)
+        _require_intact(folder / name, digest, hub)
+    return Checkpoint(
+        digest=value_digest(files), hub=hub, revision=folder.name, files=files, parameters=count_parameters(folder)
+    )
 
 
 def _download(hub: str, revision: str | None) -> Path:

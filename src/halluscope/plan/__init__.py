@@ -4,6 +4,7 @@ Planning needs no network and imports nothing heavy. It finds every mistake that
 without a model's files.
 """
 
-from halluscope.plan.plan import Plan, load_plan
+from halluscope.plan.plan import Plan
+from halluscope.plan.planner import load_plan
 
 __all__ = ["Plan", "load_plan"]

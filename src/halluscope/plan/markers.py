@@ -7,67 +7,74 @@ Snakemake's `ancient` cannot do this: behind such an input it overlooks changed 
 
 from collections.abc import Iterable
 from pathlib import Path
+from typing import Self
+
+from pydantic import BaseModel
 
 from halluscope.files import value_digest, write_text
 from halluscope.paths import STATE
 from halluscope.plan.plan import Plan
 from halluscope.settings import Run
-from halluscope.versions import STAGE_VERSIONS
 
+DOWNLOADED = f"{STATE}/downloaded/{{sha256}}.json"
 PREFLIGHT = f"{STATE}/preflight/{{model}}"
 READY = f"{STATE}/ready"
 CLEARED = f"{STATE}/cleared/{{key}}"
 CONVERTED = f"{STATE}/converted/{{key}}"
 EMBEDDED = f"{STATE}/embedded/{{key}}"
+HISTORY = ".snakemake/halluscope"
 
 
-def history() -> str:
-    """A file that is as old as Snakemake's record of each result's settings.
+def start_history() -> None:
+    """Make a file that is as old as Snakemake's record of each result's settings.
 
     Without that record Snakemake takes any result as current. As an input of the first rules, this
     file makes it run them all again instead, which costs little where the store has the rows.
     """
-    path = Path(".snakemake", "halluscope")
-    if not path.exists():
-        write_text(path, "")
-    return str(path)
+    if not Path(HISTORY).exists():
+        write_text(Path(HISTORY), "")
 
 
-class Marker:
+class Marker(BaseModel, frozen=True):
     """One kind of marker, for the runs that wait for it."""
 
-    def __init__(self, pattern: str, covered: Iterable[tuple[Run, object]]) -> None:
-        self.pattern = pattern
-        self._keys = {run: value_digest(identity)[:24] for run, identity in covered}
-        runs = {key: run for run, key in self._keys.items()}
-        self.missing = {key: run for key, run in runs.items() if not Path(pattern.format(key=key)).exists()}
-        """For each key that has no file yet, a run that waits for it."""
+    pattern: str
+    keys: dict[str, str]
+    missing: dict[str, Run]
+    """For each key that has no file yet, a run that waits for it."""
+
+    @classmethod
+    def look_up(cls, pattern: str, covered: Iterable[tuple[Run, object]]) -> Self:
+        keys = {run: value_digest(identity)[:24] for run, identity in covered}
+        runs = {key: run for run, key in keys.items()}
+        missing = {key: run for key, run in runs.items() if not Path(pattern.format(key=key)).exists()}
+        return cls(pattern=pattern, keys={str(run): key for run, key in keys.items()}, missing=missing)
 
     def path(self, **run: str) -> str:
-        return self.pattern.format(key=self._keys[Run(**run)])
+        return self.pattern.format(key=self.keys[str(Run(**run))])
 
 
 def cleared(plan: Plan) -> Marker:
     """A run's data, weights and settings have passed the checks, together with the rest of the config."""
 
     def identity(run: Run) -> object:
-        weights = plan.weights.get(plan.scorer(run.model) or "")
-        asked = weights and [weights.origin, weights.layout(plan.directions[run.direction])]
-        made = plan.imported.get(run) or plan.weights[run.model].decoding
-        return [run, plan.parallels[run.dataset, run.direction], asked, made]
+        origin = plan.weights.get(plan.config.scorer(run.model) or "")
+        made = plan.imported.get(str(run)) or plan.decoding(run.model)
+        return [run, plan.parallel(run), origin, plan.layout(run), made]
 
-    return Marker(CLEARED, ((run, identity(run)) for run in plan.runs))
+    return Marker.look_up(CLEARED, ((run, identity(run)) for run in plan.runs))
 
 
 def converted(plan: Plan) -> Marker:
-    own = ((run, weights) for run in plan.runs if (weights := plan.weights.get(run.model)))
-    version = STAGE_VERSIONS["convert"]
-    return Marker(CONVERTED, ((run, [weights.origin, weights.decoding.precision, version]) for run, weights in own))
+    def identity(model: str) -> object:
+        return [plan.weights[model], plan.entry(model).precision, plan.stage_versions["convert"]]
+
+    return Marker.look_up(CONVERTED, ((run, identity(run.model)) for run in plan.runs if run.model in plan.weights))
 
 
 def embedded(plan: Plan) -> Marker:
     def identity(run: Run) -> object:
-        parallel, language = plan.parallels[run.dataset, run.direction], plan.directions[run.direction].source
-        return [plan.encoder, language.code, parallel.sources, parallel.size, STAGE_VERSIONS["labse"]]
+        parallel, language = plan.parallel(run), plan.direction(run.direction).source
+        return [plan.encoder, language.code, parallel.sources, parallel.size, plan.stage_versions["labse"]]
 
-    return Marker(EMBEDDED, ((run, identity(run)) for run in plan.runs))
+    return Marker.look_up(EMBEDDED, ((run, identity(run)) for run in plan.runs))

@@ -15,7 +15,7 @@ from halluscope.families import FAMILIES
 from halluscope.languages import Direction, Language, Languages
 from halluscope.paths import ROOT
 from halluscope.plan.user_files import UserFiles, placeholders
-from halluscope.settings import Decoding, Layout
+from halluscope.settings import Layout
 
 
 class MarianLanguages(BaseModel):
@@ -31,7 +31,6 @@ class Weights:
     def __init__(self, entry: CTranslate2Model, languages: Languages, files: UserFiles) -> None:
         self.entry = entry
         self.origin = files.origin(entry.source, entry.revision)
-        self.decoding = Decoding(beam=entry.beam, max_length=entry.max_length, precision=entry.precision)
         self._family = FAMILIES[entry.family]
         self._tags = {languages[code].code: tag for code, tag in entry.tags.items()}
         known = _known_model(self.origin.hub)

@@ -1,12 +1,13 @@
 """LaBSE: the cosine between the embeddings of a source and its translation."""
 
 from functools import cache, cached_property
-from typing import Any
+from pathlib import Path
 
 import numpy as np
 import polars as pl
 
 from halluscope.checkpoint import Checkpoint
+from halluscope.hardware import Hardware
 from halluscope.store import Store, computed_with
 from halluscope.tables import SCORES, Schema, run_of
 
@@ -15,45 +16,16 @@ SIMILARITY: Schema = {"labse": pl.Float64, "labse_truncated": pl.Boolean}
 
 
 class Encoder:
-    """Loads the model only when there is a text that the store lacks."""
+    def __init__(self, folder: Path, hardware: Hardware) -> None:
+        from sentence_transformers import SentenceTransformer
 
-    def __init__(self, checkpoint: Checkpoint, threads: int) -> None:
-        self._checkpoint = checkpoint
-        self._threads = threads
+        from halluscope.pretrained import loading, torch_device
 
-    def embed_sources(self, rows: pl.DataFrame) -> pl.DataFrame:
-        """One row for each distinct source. All models and directions share these embeddings."""
-        language = rows["direction"][0].partition("-")[0]
-        store = Store("labse", self._checkpoint.digest, "sources", language, EMBEDDING)
-        return store.complete(
-            rows.select("source").unique(),
-            key=["source"],
-            length=pl.col("source").str.len_chars(),
-            compute=lambda chunk: self._embed(chunk["source"]),
-            label=f"labse sources in {language}",
-        )
+        device = torch_device(hardware)
+        with loading(folder):
+            self._model = SentenceTransformer(str(folder), device=device, local_files_only=True).float()
 
-    def score(self, rows: pl.DataFrame) -> pl.DataFrame:
-        if rows.is_empty():
-            return pl.DataFrame(schema=SCORES["labse"])
-        run = run_of(rows)
-        sources = cache(lambda: self.embed_sources(rows))
-
-        def compare(chunk: pl.DataFrame) -> pl.DataFrame:
-            source = chunk.select("source").join(sources(), on="source", maintain_order="left")
-            translation = self._embed(chunk["translation"])
-            cosines = (np.array(source["embedding"].to_list()) * np.array(translation["embedding"].to_list())).sum(1)
-            return translation.with_columns(labse=cosines, labse_truncated=source["truncated"] | pl.col("truncated"))
-
-        return Store("labse", self._checkpoint.digest, "pairs", run.direction, SIMILARITY).complete(
-            rows,
-            key=["source", "translation"],
-            length=pl.col("translation").str.len_chars(),
-            compute=compare,
-            label=f"labse {run}",
-        )
-
-    def _embed(self, texts: pl.Series) -> pl.DataFrame:
+    def embed(self, texts: pl.Series) -> pl.DataFrame:
         """Unit vectors, and whether each text was cut at the encoder's limit."""
         from halluscope.score.linear import OneDnnLinear
 
@@ -65,14 +37,50 @@ class Encoder:
             **computed_with(model.device.type, "float32", "sentence-transformers", "torch")
         )
 
+
+def similarity(sources: pl.DataFrame, translations: pl.DataFrame) -> pl.DataFrame:
+    """Compares two tables of embeddings row by row."""
+    cosines = (np.array(sources["embedding"].to_list()) * np.array(translations["embedding"].to_list())).sum(1)
+    return translations.with_columns(labse=cosines, labse_truncated=sources["truncated"] | pl.col("truncated"))
+
+
+class StoredLabse:
+    """Loads the encoder only when there is a text that the store lacks."""
+
+    def __init__(self, checkpoint: Checkpoint, hardware: Hardware) -> None:
+        self._checkpoint = checkpoint
+        self._hardware = hardware
+
+    def embed_sources(self, rows: pl.DataFrame) -> pl.DataFrame:
+        """One row for each distinct source. All models and directions share these embeddings."""
+        language = rows["direction"][0].partition("-")[0]
+        store = Store("labse", self._checkpoint.digest, "sources", language, EMBEDDING)
+        return store.complete(
+            rows.select("source").unique(),
+            key=["source"],
+            length=pl.col("source").str.len_chars(),
+            compute=lambda chunk: self._encoder.embed(chunk["source"]),
+            label=f"labse sources in {language}",
+        )
+
+    def score(self, rows: pl.DataFrame) -> pl.DataFrame:
+        if rows.is_empty():
+            return pl.DataFrame(schema=SCORES["labse"])
+        run = run_of(rows)
+        sources = cache(lambda: self.embed_sources(rows))
+
+        def compare(chunk: pl.DataFrame) -> pl.DataFrame:
+            embedded = chunk.select("source").join(sources(), on="source", maintain_order="left")
+            return similarity(embedded, self._encoder.embed(chunk["translation"]))
+
+        return Store("labse", self._checkpoint.digest, "pairs", run.direction, SIMILARITY).complete(
+            rows,
+            key=["source", "translation"],
+            length=pl.col("translation").str.len_chars(),
+            compute=compare,
+            label=f"labse {run}",
+        )
+
     @cached_property
-    def _model(self) -> Any:
-        import torch
-        from sentence_transformers import SentenceTransformer
-
-        from halluscope.pretrained import loading, torch_device
-
-        torch.set_num_threads(self._threads)
-        folder = self._checkpoint.folder()
-        with loading(folder):
-            return SentenceTransformer(str(folder), device=torch_device(), local_files_only=True).float()
+    def _encoder(self) -> Encoder:
+        return Encoder(self._checkpoint.folder(), self._hardware)

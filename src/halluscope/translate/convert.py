@@ -12,6 +12,7 @@ from transformers import PreTrainedModel
 from halluscope.config.schema import Precision
 from halluscope.errors import HalluscopeError
 from halluscope.files import atomic
+from halluscope.hardware import Hardware
 from halluscope.pretrained import load_model, start_id
 from halluscope.settings import torch_precision
 from halluscope.translate.codec import Codec
@@ -23,15 +24,15 @@ TOLERANCE = {"float32": 0.005, "float16": 0.1, "bfloat16": 0.3, "int8": 1.0}
 
 
 def convert(
-    checkpoint: Path, folder: Path, precision: Precision, codec: Codec, texts: Sequence[str], threads: int
+    checkpoint: Path, folder: Path, precision: Precision, codec: Codec, texts: Sequence[str], hardware: Hardware
 ) -> None:
     """`folder` appears only if the converted model passes its check, on the device that will run it."""
     dtype = torch_precision(precision)
     end, pad = codec.vocabulary.end, codec.vocabulary.pad
     with atomic(folder) as partial:
         save_converted(load_model(checkpoint, dtype), partial, precision, pad)
-        engine = Engine(partial, precision, threads, end, pad)
-        torch.set_num_threads(threads)
+        engine = Engine(partial, precision, hardware, end, pad)
+        torch.set_num_threads(hardware.threads)
         # The original is loaded anew, because quantising changes its weights in place.
         check_conversion(engine, load_model(checkpoint, dtype), codec, texts, TOLERANCE[precision])
 

@@ -9,6 +9,7 @@ from typing import Any
 import ctranslate2
 
 from halluscope.errors import HalluscopeError, cause
+from halluscope.hardware import Hardware
 
 # A call's sentences are cut into this many batches of equal work, whatever the number of threads,
 # because a batch's shape moves its results in the last digits. Several workers use a CPU best.
@@ -32,9 +33,13 @@ def even_batches(lengths: Sequence[int], count: int) -> list[list[int]]:
     return [batch for batch in batches if batch]
 
 
+def engine_device(hardware: Hardware) -> str:
+    return hardware.device("CTranslate2", ctranslate2.get_cuda_device_count() > 0)
+
+
 class Engine:
-    def __init__(self, folder: Path, precision: str, threads: int, end: int, pad: int) -> None:
-        self.device = "cuda" if ctranslate2.get_cuda_device_count() else "cpu"
+    def __init__(self, folder: Path, precision: str, hardware: Hardware, end: int, pad: int) -> None:
+        self.device, threads = engine_device(hardware), hardware.threads
         if self.device == "cuda":
             _load_cublas()
         workers = max(count for count in range(1, BATCHES[self.device] + 1) if threads % count == 0)

@@ -8,46 +8,50 @@ from typing import TYPE_CHECKING
 
 import polars as pl
 
+from halluscope import paths
 from halluscope.checkpoint import Checkpoint
 from halluscope.errors import at
-from halluscope.paths import CONVERTED
+from halluscope.hardware import Hardware
 from halluscope.settings import Translation
 from halluscope.store import Store, computed_with
 from halluscope.tables import OUTPUT
-from halluscope.translate.engine import Engine
+from halluscope.translate.engine import Engine, engine_device
 from halluscope.versions import STAGE_VERSIONS
 
 if TYPE_CHECKING:
     from halluscope.translate.codec import Codec
 
 
-def prepare(segments: pl.DataFrame, settings: Translation, checkpoint: Checkpoint, threads: int) -> tuple[Codec, Path]:
+def prepare(
+    segments: pl.DataFrame, settings: Translation, checkpoint: Checkpoint, hardware: Hardware
+) -> tuple[Codec, Path]:
     """The direction's codec, and the weights' CTranslate2 copy, which is made if there is none.
 
     Entries that share weights and precision share that copy.
     """
+    engine_device(hardware)  # A missing GPU is reported before the long conversion.
     from halluscope.translate.codec import Codec, Vocabulary
 
     codec, precision = Codec(Vocabulary(checkpoint.folder()), settings.layout), settings.decoding.precision
-    folder = CONVERTED / f"{checkpoint.digest[:24]}-{precision}-v{STAGE_VERSIONS['convert']}"
+    folder = paths.cache() / "converted" / f"{checkpoint.digest[:24]}-{precision}-v{STAGE_VERSIONS['convert']}"
     if not folder.exists():
         from halluscope.translate.convert import convert
 
         print(f"{settings.run.model}: converting and checking", flush=True)
         with at(settings.run.model):
-            convert(checkpoint.folder(), folder, precision, codec, segments["source"].head(100).to_list(), threads)
+            convert(checkpoint.folder(), folder, precision, codec, segments["source"].head(100).to_list(), hardware)
     return codec, folder
 
 
 def translate_segments(
-    segments: pl.DataFrame, settings: Translation, checkpoint: Checkpoint, threads: int
+    segments: pl.DataFrame, settings: Translation, checkpoint: Checkpoint, hardware: Hardware
 ) -> pl.DataFrame:
     run, decoding = settings.run, settings.decoding
 
     @cache
     def load() -> tuple[Codec, Engine]:
-        codec, folder = prepare(segments, settings, checkpoint, threads)
-        return codec, Engine(folder, decoding.precision, threads, codec.vocabulary.end, codec.vocabulary.pad)
+        codec, folder = prepare(segments, settings, checkpoint, hardware)
+        return codec, Engine(folder, decoding.precision, hardware, codec.vocabulary.end, codec.vocabulary.pad)
 
     def translate(chunk: pl.DataFrame) -> pl.DataFrame:
         codec, engine = load()
@@ -57,7 +61,8 @@ def translate_segments(
         rows = codec.describe(sources, [next(outputs) if codec.fits(source) else None for source in sources])
         return rows.with_columns(**computed_with(engine.device, engine.precision, "ctranslate2", "transformers"))
 
-    store = Store("translate", checkpoint.digest, [settings.layout, decoding], run.direction, OUTPUT)
+    identity = [settings.layout, decoding, STAGE_VERSIONS["convert"]]
+    store = Store("translate", checkpoint.digest, identity, run.direction, OUTPUT)
     translated = store.complete(
         segments, key=["source"], length=pl.col("source").str.len_chars(), compute=translate, label=f"translate {run}"
     )

@@ -2,3 +2,5 @@
 cores: all
 scheduler: greedy
 rerun-incomplete: true
+# A result of any size is compared by content, so touching or copying it reruns nothing.
+max-checksum-file-size: 1000000000000

@@ -1,0 +1,57 @@
+"""Closes gaps in Snakemake 9.27 and its Slurm plugin 2.8. Each has a test against a real Slurm."""
+
+import logging
+import subprocess
+from collections.abc import AsyncIterator
+from typing import Any
+
+from snakemake.logging import logger
+from snakemake.persistence import PersistenceBase
+from snakemake_executor_plugin_slurm import Executor
+
+SQUEUE_SECONDS = 60
+
+
+def prepare_controller(workflow: Any) -> None:
+    # Each worker would open the config again, and fail if it were half edited or gone.
+    workflow.overwrite_configfiles.clear()
+    _notice_ended_jobs()
+
+
+def prepare_worker() -> None:
+    # Only the controller records an output's settings. If a worker called its output complete after the
+    # controller had died, the next run would take it as current, whatever the config said by then.
+    async def leave_incomplete(*_: object) -> None:
+        pass
+
+    PersistenceBase.finished = leave_incomplete
+    logger.addFilter(_hides_environment)
+
+
+def _hides_environment(record: logging.LogRecord) -> bool:
+    """With --verbose, the plugin logs every variable, tokens included."""
+    return not record.getMessage().startswith("environment:")
+
+
+def _notice_ended_jobs() -> None:
+    """The plugin waits for ever on a job that is PREEMPTED, "CANCELLED by" someone, or forgotten by Slurm."""
+    check = Executor.check_active_jobs
+
+    async def check_against_queue(executor: Any, jobs: list[Any]) -> AsyncIterator[Any]:
+        live = _live_jobs(executor.run_uuid) if jobs else None  # First, so that the plugin sees any end that it can.
+        async for job in check(executor, jobs):
+            if live is None or job.external_jobid in live:
+                yield job
+            else:  # If it did finish, the retry finds its rows in the store.
+                executor.report_job_error(job, msg=f"SLURM-job '{job.external_jobid}' ended without a known result. ")
+
+    Executor.check_active_jobs = check_against_queue
+
+
+def _live_jobs(name: str) -> list[str] | None:
+    """The ids of the run's jobs that are waiting or running, or None if Slurm does not answer."""
+    words = ["squeue", "--all", "--noheader", "--format=%i", f"--name={name}"]
+    try:
+        return subprocess.run(words, capture_output=True, text=True, check=True, timeout=SQUEUE_SECONDS).stdout.split()
+    except subprocess.SubprocessError:
+        return None

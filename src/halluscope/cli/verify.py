@@ -1,0 +1,79 @@
+"""`halluscope verify`: check a folder of results, and say what that has shown."""
+
+import textwrap
+from collections.abc import Sequence
+from itertools import groupby
+from pathlib import Path
+
+from halluscope.errors import HalluscopeError
+from halluscope.provenance import Provenance, read_provenance
+from halluscope.results import Results
+from halluscope.verify.cell import Cell
+from halluscope.verify.folder import check_all, uncovered
+from halluscope.versions import STAGE_VERSIONS
+
+MOST_IN_A_FILE = 100
+DISAGREEMENT = 1
+
+
+def verify(folder: Path, explain: Sequence[str] | None, rescore: int | None, weights: list[Path], seed: int) -> int:
+    if weights and not rescore:
+        raise HalluscopeError("--weights is for --rescore.")
+    results = _find(folder)
+    provenance = read_provenance(results.folder / "provenance.json")
+    cell = Cell(results, provenance, *explain) if explain else None
+    runs = cell.runs if cell else provenance.runs
+    if found := cell.check() if cell else check_all(results, provenance):
+        return _disagree(found, provenance)
+    if cell:
+        print(cell.explanation(), end="\n\n")
+    total = sum(provenance.parallel(run).size for run in runs)
+    _say(
+        f"{'This row agrees' if cell else 'All agree'}. None of {'its' if cell else 'the'} {total:,} translations is "
+        "missing, calibration included. BLEU, chrF++, TNG, the thresholds, the verdicts and the tables follow from "
+        "the stored texts and the stored ALTI+ and LaBSE scores."
+    )
+    if not cell and (others := uncovered(results, provenance)):
+        print("Not checked, because no study in provenance.json uses them:", *others, sep="\n  ")
+    if not rescore:
+        _say("That does not show that the models gave those scores (--rescore checks a sample), or those translations.")
+        return 0
+    from halluscope.verify.rescore import Rescoring, draw_sample
+
+    sample = draw_sample(results, provenance, runs, rescore, seed)
+    if found := Rescoring(results, provenance, weights).check(sample):
+        print("But the models give other scores.")
+        return _disagree(found, provenance)
+    _say(
+        f"The recorded weights give the stored scores for a sample of {sum(map(len, sample.values()))} translations "
+        f"(seed {seed}). That does not show that the models wrote them: only a new run does."
+    )
+    return 0
+
+
+def _find(folder: Path) -> Results:
+    for candidate in folder, folder / "results":
+        if (candidate / "provenance.json").is_file():
+            return Results(candidate)
+    raise HalluscopeError(
+        f"{folder.absolute()} has no provenance.json or results/provenance.json. "
+        "Give the results of a run that has finished."
+    )
+
+
+def _disagree(found: list[str], provenance: Provenance) -> int:
+    for place, group in groupby(found, lambda line: line.partition(": ")[0]):
+        lines = list(group)
+        print(*lines[:MOST_IN_A_FILE], sep="\n")
+        if len(lines) > MOST_IN_A_FILE:
+            print(f"{place}: and {len(lines) - MOST_IN_A_FILE:,} more")
+    print(f"\nDisagreements: {len(found):,}.")
+    if changed := [stage for stage, then in provenance.stage_versions.items() if STAGE_VERSIONS.get(stage) != then]:
+        _say(
+            f"Halluscope {provenance.halluscope} made them, with another {', '.join(changed)} stage. Try that release."
+        )
+    return DISAGREEMENT
+
+
+def _say(text: str) -> None:
+    print(textwrap.fill(text, 100, break_on_hyphens=False), flush=True)

@@ -1,0 +1,80 @@
+"""What a queued job asks Slurm for. docs/cluster.md says where the figures come from."""
+
+from math import ceil
+from pathlib import Path
+from typing import Literal, NamedTuple
+
+from halluscope.checkpoint import Checkpoint
+from halluscope.config.schema import Precision
+from halluscope.config.site import GPU_OPTION, NeuralStage, Site
+from halluscope.job import read_record
+from halluscope.plan.plan import Plan
+from halluscope.settings import Run
+
+Step = Literal["convert", "translate", "alti", "labse"]
+RESOURCES = ["mem_mb", "runtime", "device", "gpu", "gpu_model", "gres", "constraint"]
+RESOURCES += ["slurm_account", "slurm_partition", "qos"]
+
+BASE_GB, BASE_MINUTES = 3, 10
+GPU_CORES = 40  # How many cores a GPU is taken to be worth
+TIME_MARGIN = 3
+BYTES = {"float32": 4, "float16": 2, "bfloat16": 2, "int8": 4}  # int8 is made from, and scored in, float32.
+
+
+class Cost(NamedTuple):
+    stage: NeuralStage
+    copies: float
+    """Of the weights, in memory."""
+    core_seconds: float
+    """For a sentence and a billion parameters."""
+
+
+COSTS: dict[Step, Cost] = {
+    "convert": Cost("translate", 3.5, 0),
+    "translate": Cost("translate", 2, 1.6),
+    "alti": Cost("alti", 2, 0.6),
+    "labse": Cost("labse", 2, 0.2),
+}
+
+
+class Work(NamedTuple):
+    parameters: int
+    precision: Precision
+    sentences: int
+
+
+def work(plan: Plan, step: Step, run: Run, manifest: str) -> Work:
+    precision = "float32" if step == "labse" else plan.entry(str(plan.config.scorer(run.model))).precision
+    return Work(read_record(Checkpoint, Path(manifest)).parameters, precision, plan.parallel(run).size)
+
+
+def placement(site: Site, step: Step) -> dict[str, object]:
+    """Where a job runs. One that asked for no GPU takes none, even if its node has one."""
+    account = {"slurm_account": site.account, "qos": site.qos}
+    if COSTS[step].stage not in site.gpu_stages:
+        return account | {"slurm_partition": site.cpu_partition, "device": "cpu"}
+    option = GPU_OPTION.fullmatch(site.gpu)
+    assert option
+    gres = ":".join(filter(None, ["gpu", option["model"], "1"]))
+    gpu = {"gres": gres} if option["gres"] else {"gpu": 1, "gpu_model": option["model"]}
+    device = "cuda" if site.gpu_required else "any"
+    return {
+        **account,
+        **gpu,
+        "slurm_partition": site.gpu_partition,
+        "constraint": site.gpu_constraint,
+        "device": device,
+    }
+
+
+def allowance(site: Site, step: Step, work: Work, attempt: int) -> dict[str, int]:
+    """Memory in MB and time in minutes. Each retry has half as much memory again, and twice the time."""
+    cost, billions = COSTS[step], work.parameters / 1e9
+    gigabytes = BASE_GB + cost.copies * billions * BYTES[work.precision]
+    cores = GPU_CORES if cost.stage in site.gpu_stages else site.threads
+    loading, computing = 2 * billions, work.sentences * billions * cost.core_seconds / cores / 60
+    minutes = BASE_MINUTES + TIME_MARGIN * (loading + computing)
+    return {
+        "mem_mb": ceil(1000 * min(gigabytes * 1.5 ** (attempt - 1), site.max_memory_gb)),
+        "runtime": ceil(min(minutes * 2 ** (attempt - 1), 60 * site.max_hours)),
+    }

@@ -1,0 +1,65 @@
+"""Checks a whole folder of results, or the part of it that some runs rest on."""
+
+from collections.abc import Iterator, Sequence
+from concurrent.futures import ProcessPoolExecutor
+from functools import partial
+from multiprocessing import get_context
+from pathlib import Path
+
+import polars as pl
+from tqdm import tqdm
+
+from halluscope import paths
+from halluscope.aggregate.provenance import record
+from halluscope.files import file_digest
+from halluscope.plan.jobs import Jobs
+from halluscope.provenance import Provenance
+from halluscope.results import Results
+from halluscope.settings import Run
+from halluscope.verify.compare import checked, mismatch
+from halluscope.verify.runs import check_run
+from halluscope.verify.studies import check_study, check_summary, check_thresholds
+
+SENTENCES_A_PROCESS = 2000  # Fewer are checked sooner than another process starts.
+
+
+def check_all(results: Results, provenance: Provenance) -> list[str]:
+    jobs = Jobs(provenance)
+    if missing := [results.name(path) for path in results.paths(jobs.results()) if not path.is_file()]:
+        return [f"{name}: the file is missing" for name in missing]
+    found = check_runs(results, provenance, provenance.runs)
+    found += (line for model in provenance.calibrations for line in check_thresholds(results, jobs, model))
+    found += (line for study in provenance.studies for line in check_study(results, jobs, study))
+    return found + check_summary(results, jobs) + checked("provenance.json", lambda: _restated(results, provenance))
+
+
+def check_runs(results: Results, provenance: Provenance, runs: Sequence[Run]) -> list[str]:
+    jobs = Jobs(provenance)
+    check = partial(check_run, results, jobs)
+    sentences = sum(provenance.parallel(run).size for run in runs)
+    processes = min(pl.thread_pool_size(), len(runs), sentences // SENTENCES_A_PROCESS)
+    with ProcessPoolExecutor(max(1, processes), get_context("spawn")) as pool:
+        done = pool.map(check, runs) if processes > 1 else map(check, runs)
+        found = [line for lines in tqdm(done, "Scoring again", len(runs), leave=False, disable=None) for line in lines]
+    for path in results.paths(jobs.evidence(runs)):
+        name = results.name(path)
+        found += checked(name, partial(_altered, path, provenance.files.get(name)))
+    return list(dict.fromkeys(found))  # Models share their segments.
+
+
+def uncovered(results: Results, provenance: Provenance) -> list[str]:
+    """Files that a model or study left behind when it was taken out of the config."""
+    covered = {*results.paths(Jobs(provenance).results()), results.path(paths.PROVENANCE)}
+    found = (path for suffix in ("parquet", "tsv", "json") for path in results.folder.rglob(f"[!.]*.{suffix}"))
+    return sorted(results.name(path) for path in found if path not in covered)
+
+
+def _altered(path: Path, recorded: str | None) -> Iterator[str]:
+    if file_digest(path) != recorded:
+        yield "the file has changed since provenance.json recorded its SHA-256"
+
+
+def _restated(results: Results, provenance: Provenance) -> Iterator[str]:
+    for name, expected in record(provenance, results):
+        if getattr(provenance, name) != expected:
+            yield mismatch(name, getattr(provenance, name), expected)

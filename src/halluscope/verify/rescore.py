@@ -1,0 +1,115 @@
+"""Scores a sample again with the neural models, to show that the stored scores belong to the stored texts."""
+
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+import polars as pl
+
+from halluscope import paths
+from halluscope.checkpoint import Checkpoint, checkpoint_files
+from halluscope.errors import HalluscopeError
+from halluscope.fetch.models import restore
+from halluscope.files import value_digest
+from halluscope.hardware import Hardware
+from halluscope.inputs import folder_digests
+from halluscope.plan.jobs import Jobs
+from halluscope.provenance import Provenance
+from halluscope.results import Results
+from halluscope.score.alti.translations import from_shares, load_scorer, mean_logprob, score_tokens
+from halluscope.score.labse import Encoder, similarity
+from halluscope.settings import Run
+from halluscope.tables import ANSWERED, ROW, read_table, scan_tables
+from halluscope.translate.codec import Codec, Vocabulary
+from halluscope.verify.compare import checked, differences
+
+# What another processor or batch can explain
+FLOAT32 = {"labse": 0.001, "alti": 0.001, "logprob": 0.01}
+HALF = {"alti": 0.02, "logprob": 0.2}
+
+Sample = dict[Run, pl.DataFrame]
+
+
+def draw_sample(results: Results, provenance: Provenance, runs: Sequence[Run], size: int, seed: int) -> Sample:
+    """Up to `size` translations of each model. Half are flagged ones, because few would be drawn by chance."""
+    verdicts = scan_tables([results.path(paths.SENTENCES, study=study) for study in provenance.studies])
+    flagged = verdicts.filter("hallucination").select(*ROW).collect().unique(maintain_order=True)
+    rows = scan_tables([results.path(paths.TRANSLATIONS, run) for run in runs]).select(*ROW).collect()
+    rows, in_model = rows.sample(fraction=1, shuffle=True, seed=seed), pl.int_range(pl.len()).over("model")
+    first = rows.join(flagged, on=list(ROW), how="semi", maintain_order="left").filter(in_model < (size + 1) // 2)
+    chosen = pl.concat([first, rows]).unique(maintain_order=True).filter(in_model < size)
+    return {
+        (run := Run(*key)): read_table(results.path(paths.TRANSLATIONS, run)).join(ids, on=list(ROW), how="semi")
+        for key, ids in chosen.sort(*ROW).group_by(Run._fields, maintain_order=True)
+    }
+
+
+class Rescoring:
+    def __init__(self, results: Results, provenance: Provenance, folders: Sequence[Path]) -> None:
+        self._results, self._provenance, self._jobs = results, provenance, Jobs(provenance)
+        self._given = {value_digest(folder_digests(folder, checkpoint_files(folder))): folder for folder in folders}
+        self._hardware = Hardware(pl.thread_pool_size())
+
+    def check(self, sample: Sample) -> list[str]:
+        provenance, by_scorer = self._provenance, defaultdict(list)
+        for run in sample:
+            if scorer := provenance.config.scorer(run.model):
+                by_scorer[scorer].append(run)
+        folders = {scorer: self._folder(scorer, provenance.checkpoints[scorer]) for scorer in by_scorer}
+        encoder = Encoder(self._folder("the sentence encoder", provenance.encoder_checkpoint), self._hardware)
+        found = []
+        for run, rows in sample.items():
+            found += self._compare(paths.scores("labse"), run, _labse(encoder, rows.filter(ANSWERED)), FLOAT32)
+        for scorer, runs in by_scorer.items():
+            found += self._check_scorer(folders[scorer], {run: sample[run] for run in runs})
+        return found
+
+    def _check_scorer(self, folder: Path, sample: Sample) -> Iterator[str]:
+        vocabulary, model = (
+            Vocabulary(folder),
+            load_scorer(folder, self._jobs.alti(*next(iter(sample))), self._hardware),
+        )
+        for run, rows in sample.items():
+            settings, layout = self._jobs.alti(*run), self._provenance.layout(run)
+            assert layout
+            tokens = _tokens(Codec(vocabulary, layout), rows, generated=run.model in self._provenance.weights)
+            yield from self._compare(paths.TRANSLATIONS, run, tokens, {})
+            if (answered := rows.filter(ANSWERED)).height:
+                scored = answered.select("id", "output_ids").hstack(score_tokens(model, answered, settings))
+                scores = scored.select("id", **from_shares(settings), logprob=mean_logprob())
+                tolerances = FLOAT32 if settings.precision == "float32" else HALF
+                yield from self._compare(paths.scores("alti"), run, scores, tolerances)
+
+    def _compare(self, pattern: str, run: Run, expected: pl.DataFrame, tolerances: dict[str, float]) -> list[str]:
+        path = self._results.path(pattern, run)
+        stored = read_table(path).join(expected, on="id", how="semi")
+        return checked(self._results.name(path), partial(differences, stored, expected, ["id"], tolerances))
+
+    def _folder(self, name: str, checkpoint: Checkpoint) -> Path:
+        if checkpoint.digest in self._given:
+            return self._given[checkpoint.digest]
+        if checkpoint.hub:
+            return restore(checkpoint).folder()
+        raise HalluscopeError(
+            f"{name} was a folder on its author's disk, with the digest {checkpoint.digest[:12]}. "
+            + ("No folder given with --weights has the same files." if self._given else "Give a copy with --weights.")
+        )
+
+
+def _labse(encoder: Encoder, rows: pl.DataFrame) -> pl.DataFrame:
+    if rows.is_empty():
+        return rows.select("id")
+    scores = similarity(encoder.embed(rows["source"]), encoder.embed(rows["translation"]))
+    return scores.select(rows["id"], "labse", "labse_truncated")
+
+
+def _tokens(codec: Codec, rows: pl.DataFrame, generated: bool) -> pl.DataFrame:
+    """ALTI+ reads ids, so they must be those of the texts. A generated text is read from its ids."""
+    sources = codec.source_ids(rows["source"].to_list())
+    outputs: list[Any] = rows["output_ids"].to_list() if generated else codec.output_ids(rows["translation"].to_list())
+    ended = [codec.vocabulary.end]
+    fitting = [(ids or ended) if codec.fits(source) else None for source, ids in zip(sources, outputs, strict=True)]
+    columns = ["source_ids", "output_ids", "translation"] if generated else ["source_ids", "output_ids"]
+    return codec.describe(sources, fitting).select(rows["id"], *columns)

@@ -1,0 +1,65 @@
+"""Checks one model's translations and scores for one direction."""
+
+from collections.abc import Iterator
+from functools import cached_property, partial
+
+import polars as pl
+
+from halluscope import paths
+from halluscope.plan.jobs import Jobs
+from halluscope.results import Results
+from halluscope.score.alti.translations import from_shares
+from halluscope.score.lexical import score_bleu, score_chrf
+from halluscope.score.tng import score_tng
+from halluscope.settings import Run
+from halluscope.tables import ANSWERED, ROW, SCORES, TEXTS, conform, read_table
+from halluscope.verify.compare import checked, differences
+
+
+def check_run(results: Results, jobs: Jobs, run: Run) -> list[str]:
+    check = RunCheck(results, jobs, run)
+    steps = {paths.SEGMENTS: check.segments, paths.TRANSLATIONS: check.translations}
+    steps |= {paths.scores(metric): partial(check.scores, metric) for metric in jobs.metrics(run)}
+    return [line for name, step in steps.items() for line in checked(results.name(results.path(name, run)), step)]
+
+
+class RunCheck:
+    def __init__(self, results: Results, jobs: Jobs, run: Run) -> None:
+        self._results, self._jobs, self._run = results, jobs, run
+        names = {name: pl.lit(value) for name, value in run._asdict().items()}
+        self._due = pl.select(id=pl.int_range(1, jobs.plan.parallel(run).size + 1)).with_columns(**names)
+
+    def segments(self) -> Iterator[str]:
+        return differences(self._read(paths.SEGMENTS), self._due.drop("model"), ["id"])
+
+    def translations(self) -> Iterator[str]:
+        texts = self._due.join(self._read(paths.SEGMENTS).select("id", *TEXTS), on="id", how="left")
+        return differences(self._read(paths.TRANSLATIONS), texts, ["id"])
+
+    def scores(self, metric: str) -> Iterator[str]:
+        stored, rows, wildcards = self._read(paths.scores(metric)), self._answered, self._run._asdict()
+        if metric == "labse":  # Its values need the model.
+            return differences(stored, rows.select(*ROW), ["id"])
+        if metric == "alti":
+            rows = rows.join(stored.select("id", "source_shares").unique("id"), on="id", how="left")
+            return differences(stored, rows.select(*ROW, **from_shares(self._jobs.alti(**wildcards))), ["id"])
+        if metric == "bleu":
+            rows = score_bleu(rows, self._jobs.bleu_tokenizer(**wildcards), self._results.path(paths.BLEU_PIECES))
+        else:
+            rows = score_chrf(rows) if metric == "chrf" else score_tng(rows, self._jobs.tng(**wildcards))
+        return _lexical_differences(stored, conform(rows, SCORES[metric]), f"corpus_{metric}")
+
+    @cached_property
+    def _answered(self) -> pl.DataFrame:
+        return self._read(paths.TRANSLATIONS).filter(ANSWERED)
+
+    def _read(self, pattern: str) -> pl.DataFrame:
+        return read_table(self._results.path(pattern, self._run))
+
+
+def _lexical_differences(stored: pl.DataFrame, expected: pl.DataFrame, corpus: str) -> Iterator[str]:
+    """Each row repeats the corpus score, which is named once. Signatures differ with sacrebleu's version."""
+    yield from differences(stored, expected.drop(corpus, "signature", "corpus_signature", strict=False), ["id"])
+    if corpus in expected.columns:
+        whole = (rows.select("direction", corpus).unique() for rows in (stored, expected))
+        yield from differences(next(whole), next(whole), ["direction"])

@@ -1,0 +1,21 @@
+# A Slurm cluster. What differs between clusters is in site.yaml.
+executor: slurm
+jobs: 100        # queued or running at once
+local-cores: 2   # for the cheap steps, which run beside Snakemake
+cores: 4096      # no cap on a job's threads, which come from site.yaml
+latency-wait: 60
+keep-going: true
+
+# Only queued jobs are tried again, each time with more memory and time.
+preemptible-rules: [convert, translate, embed_sources, labse, alti]
+preemptible-retries: 3
+
+# Job arrays stay off: in plugin 2.8 their tasks can lose their outputs.
+slurm-status-command: squeue
+slurm-init-seconds-before-status-checks: 10
+slurm-pass-command-as-script: true
+
+# As in the local profile
+scheduler: greedy
+rerun-incomplete: true
+max-checksum-file-size: 1000000000000

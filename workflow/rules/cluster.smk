@@ -1,0 +1,51 @@
+from halluscope.cli import slurm
+from halluscope.plan.resources import RESOURCES, allowance, placement, work
+from halluscope.settings import Run
+
+
+# Only the rules that run a model wait in the queue.
+localrules:
+    fetch,
+    fetch_model,
+    fetch_encoder,
+    fetch_bleu_tokenizer,
+    fetch_archive,
+    segments,
+    preflight,
+    import_translations,
+    bleu,
+    chrf,
+    tng,
+    calibrate,
+    detect,
+    aggregate,
+    summary,
+    provenance,
+
+
+if workflow.remote_exec:
+    slurm.prepare_worker()
+
+
+def on_cluster():
+    """A dry run hides the executor, but only a cluster's has a number of jobs."""
+    return workflow.non_local_exec or workflow.remote_exec or (workflow.dryrun and workflow.nodes)
+
+
+def threads_of_site():
+    return lambda wildcards: launch.site.threads if on_cluster() else workflow.cores
+
+
+def queued(step, marker=None):
+    """A model's job's resources. Its input `checkpoint` tells the model's size once that is fetched."""
+
+    def resource(name):
+        def value(wildcards, input, attempt):
+            if name in ("mem_mb", "runtime"):
+                run = marker.missing[wildcards.key] if marker else Run(**wildcards)
+                return allowance(launch.site, step, work(plan, step, run, str(input.checkpoint)), attempt)[name]
+            return (placement(launch.site, step) if on_cluster() else {"device": "any"}).get(name)
+
+        return value
+
+    return {name: resource(name) for name in RESOURCES}
