@@ -51,6 +51,7 @@ mount -t tmpfs -o mode=755 tmpfs /run
 export PATH="$PATH:/usr/sbin:$1/bin"
 hostname localhost
 ip link set lo up
+ip address add 127.0.0.2/8 dev lo  # With 127.0.0.1 alone, the C library resolves no address for Slurm.
 mkdir -p /run/munge /run/slurm/state /run/slurm/spool
 mknod /run/gpu0 c 1 3
 mknod /run/gpu1 c 1 3
@@ -79,7 +80,9 @@ class Cluster:
         return [job | {"rule": re.sub("^rule_|_wildcards.*", "", job["Comment"])} for job in jobs]
 
     def await_job(self, study, rule, state):
-        return wait_for(lambda: next((j for j in self.jobs(study) if (j["rule"], j["JobState"]) == (rule, state)), None))
+        return wait_for(
+            lambda: next((j for j in self.jobs(study) if (j["rule"], j["JobState"]) == (rule, state)), None)
+        )
 
 
 @contextmanager

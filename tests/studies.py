@@ -1,9 +1,14 @@
 """A study in a scratch folder, run through the real command."""
 
+import os
 import re
+import shutil
+import signal
 import subprocess
 import sys
 import time
+from contextlib import suppress
+from copy import deepcopy
 from dataclasses import dataclass
 
 import polars as pl
@@ -35,7 +40,7 @@ class Study:
     """Starts with 20 toy sentences, one study of en-de, and no models."""
 
     def __init__(self, folder, encoder):
-        self.folder = folder
+        self.folder, self.env = folder, {}
         self.texts = toy.sentences(20)
         for code, lines in self.texts.items():
             self.write(f"data/{code}.txt", lines)
@@ -47,6 +52,13 @@ class Study:
             "metrics": {"bleu_tokenizer": "13a", "labse": str(encoder)},
         }
         self.main = self.config["studies"]["main"]
+
+    def copy(self, folder):
+        """The study, with all that it has computed, in another place."""
+        shutil.copytree(self.folder, folder)
+        other = deepcopy(self)
+        other.folder = folder
+        return other
 
     def add(self, name, entry):
         self.config["models"][name] = dict(entry)
@@ -66,9 +78,13 @@ class Study:
         YAML().dump(self.config, self.folder / "config.yaml")
         return self.folder / "config.yaml"
 
-    def attempt(self, *options):
+    def words(self, *options, site=None):
         # With one thread a job, jobs overlap their start-up, which is most of their time here.
-        return halluscope("run", self.save(), "--dir", self.folder, "--", *options, "--max-threads", "1")
+        own = ["run", self.save(), "--dir", self.folder, *(["--slurm", site] if site else [])]
+        return [sys.executable, "-m", "halluscope", *own, "--", *options, "--max-threads", "1"]
+
+    def attempt(self, *options):
+        return command(*self.words(*options), env=os.environ | self.env)
 
     def run(self, *options):
         outcome = self.attempt(*options)
@@ -94,6 +110,29 @@ class Study:
 
     def changed_since(self, times):
         return {name for name, written in self.times().items() if times.get(name) != written}
+
+
+class Background:
+    """A command that a test watches while it runs. Its processes are killed if they outlast the block."""
+
+    def __init__(self, log, *words, **options):
+        self.log = log
+        with log.open("w") as file:
+            self.process = subprocess.Popen(list(map(str, words)), stdout=file, stderr=file, process_group=0, **options)
+
+    def __enter__(self):
+        return self
+
+    def __exit__(self, *_):
+        self.kill()
+
+    def kill(self):
+        with suppress(ProcessLookupError):
+            os.killpg(self.process.pid, signal.SIGKILL)
+        self.process.wait()
+
+    def finish(self):
+        return Outcome(self.process.wait(600), self.log.read_text())
 
 
 def wait_for(found, seconds=240):

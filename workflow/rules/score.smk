@@ -54,7 +54,7 @@ rule embed_sources:
         checkpoint=paths.ENCODER,
         ready=READY,
     output:
-        touch(EMBEDDED),
+        EMBEDDED,
     log:
         "logs/embed_sources/{key}.log",
     wildcard_constraints:
@@ -66,7 +66,7 @@ rule embed_sources:
         **queued("labse", launch.embedded),
     shell:
         "job embed_sources {log} --segments {input.segments} --encoder {input.checkpoint}"
-        " --threads {threads} --device {resources.device}"
+        " --threads {threads} --device {resources.device} && touch {output}"
 
 
 rule labse:

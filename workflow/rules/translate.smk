@@ -38,7 +38,7 @@ rule convert:
         checkpoint=planned(waiting(launch.converted, paths.CHECKPOINT.format)),
         ready=READY,
     output:
-        touch(CONVERTED),
+        CONVERTED,
     log:
         "logs/convert/{key}.log",
     wildcard_constraints:
@@ -52,7 +52,7 @@ rule convert:
         settings=settings(waiting(launch.converted, jobs.translation)),
     shell:
         "job convert {log} --settings {params.settings:q} --segments {input.segments}"
-        " --checkpoint {input.checkpoint} --threads {threads} --device {resources.device}"
+        " --checkpoint {input.checkpoint} --threads {threads} --device {resources.device} && touch {output}"
 
 
 rule translate:

@@ -3,11 +3,10 @@
 import io
 import logging
 import os
-import re
-import sys
 from contextlib import redirect_stderr
 from pathlib import Path
 
+from halluscope.cli.narrator import Narrator
 from halluscope.config.reader import read_yaml
 from halluscope.config.site import SITE_VARIABLE
 from halluscope.console import USER_ERROR, print_summary
@@ -16,29 +15,6 @@ from halluscope.paths import PROFILES, ROOT
 
 # With these options, Snakemake's own messages are what the user has asked for.
 SNAKEMAKE_SPEAKS = ["dryrun", "verbose", "printshellcmds", "unlock", "lint", "report", "list_rules"]
-
-
-class Narrator(logging.Filter):
-    """Lets through Snakemake's warnings, errors and count of steps. The jobs report their own progress."""
-
-    def __init__(self) -> None:
-        super().__init__()
-        self.nothing_to_do = False
-        self.explained = False
-
-    def filter(self, record: logging.LogRecord) -> bool:
-        event, message = str(getattr(record, "event", "")), record.getMessage()
-        if message.startswith("Nothing to be done"):
-            self.nothing_to_do = True
-            return True
-        if re.search(rf"non-zero exit status {USER_ERROR}\b", message):
-            self.explained = True  # The job has said what is wrong, and what follows would only bury that.
-        elif re.search("Terminating processes on user request|SIGINT", message) and not self.explained:
-            print("Interrupted. The same command resumes the run.", file=sys.stderr)
-            self.explained = True
-        if self.explained:
-            return False
-        return record.levelno >= logging.WARNING or event == "progress"
 
 
 def run(config: Path | None, folder: Path, site: Path | None, snakemake_args: list[str]) -> int:
@@ -61,7 +37,8 @@ def run(config: Path | None, folder: Path, site: Path | None, snakemake_args: li
                 raise HalluscopeError(f"snakemake: {said.getvalue().rpartition('error: ')[2].strip()}") from None
             raise
     args.configfile = [path.absolute() for path in [config, *(args.configfile or [])] if path]
-    narrator = Narrator()
+    narrator = Narrator(folder)
+    logging.raiseExceptions = False  # On a full disk, each line for Snakemake's log would bring a traceback.
     if not any(getattr(args, option) for option in SNAKEMAKE_SPEAKS):
         logger.addFilter(narrator)
     succeeded = args_to_api(args, parser)

@@ -3,6 +3,7 @@
 import logging
 import subprocess
 from collections.abc import AsyncIterator
+from pathlib import Path
 from typing import Any
 
 from snakemake.logging import logger
@@ -15,6 +16,7 @@ SQUEUE_SECONDS = 60
 def prepare_controller(workflow: Any) -> None:
     # Each worker would open the config again, and fail if it were half edited or gone.
     workflow.overwrite_configfiles.clear()
+    _delete_outputs_first()
     _notice_ended_jobs()
 
 
@@ -33,6 +35,18 @@ def _hides_environment(record: logging.LogRecord) -> bool:
     return not record.getMessage().startswith("environment:")
 
 
+def _delete_outputs_first() -> None:
+    """A worker that does not see its inputs in time ends as if it had worked. An old output would pass for its own."""
+    submit = Executor.run_job
+
+    def delete_and_submit(executor: Any, job: Any) -> None:
+        for output in job.output:
+            Path(output).unlink(missing_ok=True)
+        submit(executor, job)
+
+    Executor.run_job = delete_and_submit
+
+
 def _notice_ended_jobs() -> None:
     """The plugin waits for ever on a job that is PREEMPTED, "CANCELLED by" someone, or forgotten by Slurm."""
     check = Executor.check_active_jobs
@@ -42,8 +56,13 @@ def _notice_ended_jobs() -> None:
         async for job in check(executor, jobs):
             if live is None or job.external_jobid in live:
                 yield job
-            else:  # If it did finish, the retry finds its rows in the store.
-                executor.report_job_error(job, msg=f"SLURM-job '{job.external_jobid}' ended without a known result. ")
+            elif all(Path(output).exists() for output in job.job.output):
+                executor.report_job_success(job)
+            else:
+                logs = [str(job.aux["slurm_logfile"])]
+                executor.report_job_error(
+                    job, msg=f"SLURM-job '{job.external_jobid}' ended unfinished. ", aux_logs=logs
+                )
 
     Executor.check_active_jobs = check_against_queue
 

@@ -3,6 +3,7 @@
 Each leaves a marker file that is named after what it covers, and has a rule only while that file is
 missing. So new work waits for it, and finished work is not redone when the checks run for a new model.
 Snakemake's `ancient` cannot do this: behind such an input it overlooks changed parameters.
+A queued job writes its marker itself, since `touch()` would mark one that Slurm merely reports as ended.
 """
 
 from collections.abc import Iterable

@@ -1,10 +1,10 @@
 # A Slurm cluster. What differs between clusters is in site.yaml.
 executor: slurm
-jobs: 100        # queued or running at once
-local-cores: 2   # for the cheap steps, which run beside Snakemake
-cores: 4096      # no cap on a job's threads, which come from site.yaml
+jobs: 100 # queued or running at once
 latency-wait: 60
 keep-going: true
+
+# `cores` stays unset. Snakemake then runs five cheap steps at a time beside itself, and caps no job's threads.
 
 # Only queued jobs are tried again, each time with more memory and time.
 preemptible-rules: [convert, translate, embed_sources, labse, alti]
