@@ -1,6 +1,9 @@
+import json
 import os
+import shutil
 import threading
 from functools import cache
+from hashlib import sha256
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from pathlib import Path
 
@@ -65,3 +68,45 @@ def server():
         threading.Thread(target=running.serve_forever, args=[0.02], daemon=True).start()
         yield running
         running.shutdown()
+
+
+class Hub:
+    """A model hub with one model, org/model. `env` points a command at it."""
+
+    def __init__(self, server, cache):
+        self.pages = server.pages
+        self.env = {"HF_ENDPOINT": server.url, "HF_HOME": str(cache), "HF_HUB_CACHE": str(cache)}
+        self.env |= {"HF_HUB_OFFLINE": "0", "HF_HUB_DISABLE_TELEMETRY": "1", "HF_TOKEN": ""}
+
+    def publish(self, commit, files):
+        info = json.dumps({"id": "org/model", "sha": commit, "siblings": [{"rfilename": name} for name in files]})
+        tree = [{"type": "file", "path": name, "size": len(body), "oid": "0" * 40} for name, body in files.items()]
+        for revision in "main", commit:
+            self.pages[f"/api/models/org/model/revision/{revision}"] = info.encode()
+            self.pages[f"/api/models/org/model/tree/{revision}"] = json.dumps(tree).encode()
+        for name, body in files.items():
+            headers = {"X-Repo-Commit": commit, "ETag": f'"{sha256(body).hexdigest()}"'}
+            self.pages[f"/org/model/resolve/{commit}/{name}"] = body, headers
+
+    def publish_folder(self, commit, folder):
+        self.publish(commit, {path.name: path.read_bytes() for path in folder.iterdir()})
+
+
+@pytest.fixture
+def hub(server, tmp_path):
+    return Hub(server, tmp_path / "hf")
+
+
+@pytest.fixture(scope="session")
+def finished(tmp_path_factory, toys, encoder):
+    """A study that has run, for tests to copy: `a` into German and French, and `b` and the files `ours` into German."""
+    study = Study(tmp_path_factory.mktemp("finished") / "study", encoder)
+    for name, family in ("a", "m2m100"), ("b", "nllb"):
+        shutil.copytree(toys(family).folder, study.folder / "weights" / name)
+        study.add(name, toys(family).entry | {"source": f"weights/{name}"})
+    study.config["models"]["b"]["directions"] = ["en-de"]
+    study.add_files("ours", [toy.LOOP, *study.texts["de"][1:]], directions=["en-de"])
+    study.main.update(directions=["en-de", "en-fr"], skip_unsupported=True)
+    study.config["metrics"]["bleu_tokenizer"] = toy.train_pieces(study.folder.parent / "pieces.model")
+    study.run()
+    return study

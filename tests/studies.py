@@ -1,11 +1,14 @@
 """A study in a scratch folder, run through the real command."""
 
+import io
+import json
 import os
 import re
 import shutil
 import signal
 import subprocess
 import sys
+import tarfile
 import time
 from contextlib import suppress
 from copy import deepcopy
@@ -102,6 +105,9 @@ class Study:
         table = self.read(f"tables/main/{name}.tsv")
         return table.filter(**where).to_dicts()[0] if where else table
 
+    def provenance(self):
+        return json.loads((self.folder / "results" / "provenance.json").read_text())
+
     def times(self):
         results = self.folder / "results"
         return {
@@ -110,6 +116,18 @@ class Study:
 
     def changed_since(self, times):
         return {name for name, written in self.times().items() if times.get(name) != written}
+
+
+def flores_archive(folder, texts):
+    """In the official layout. `texts` maps a split and a language to lines, which are repeated to fill the split."""
+    for (split, code), lines in texts.items():
+        path = folder / "flores101_dataset" / split / f"{code}.{split}"
+        path.parent.mkdir(parents=True, exist_ok=True)
+        path.write_text("".join(f"{lines[i % len(lines)]}\n" for i in range({"dev": 997, "devtest": 1012}[split])))
+    archive = io.BytesIO()
+    with tarfile.open(fileobj=archive, mode="w:gz") as packing:
+        packing.add(folder / "flores101_dataset", "./flores101_dataset")
+    return archive.getvalue()
 
 
 class Background:

@@ -34,7 +34,7 @@ def submit(cluster, tmp_path):
 
 def test_a_study_survives_the_queue_and_equals_a_local_run(cluster, submit, study, toys, tmp_path):
     study.add("m", toys("m2m100").entry)
-    study.add_files("ours", ["eins zwei drei vier " * 4, *study.texts["de"][1:]])
+    study.add_files("ours", [toy.LOOP, *study.texts["de"][1:]])
     local = study.copy(tmp_path / "local")
     local.run()
 

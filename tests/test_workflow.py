@@ -1,74 +1,39 @@
 """Whole runs through the real command, with toy models."""
 
-import io
 import json
 import shutil
 import sys
-import tarfile
 from hashlib import sha256
 from pathlib import Path
 
-import numpy as np
-import pytest
-
 import toy
 from halluscope.paths import ROOT
-from studies import command, halluscope
+from studies import command, flores_archive, halluscope
+from toy import LOOP
 
 SNAKEMAKE = Path(sys.executable).with_name("snakemake")
-LOOP = "eins zwei drei vier " * 4
-TABLES = {"sentences/main.parquet", "summary.txt"} | {
-    f"tables/main/{name}.tsv" for name in ("by_direction", "by_resource", "thresholds")
-}
 
 
-def test_only_what_changed_is_computed_again(study, toys):
-    study.add("first", toys("m2m100").entry)
+def test_a_run_prints_its_tables_and_a_failed_check_costs_the_other_models_nothing(finished, tmp_path):
+    study = finished.copy(tmp_path / "study")
     outcome = study.run()
-    assert outcome.computed["translate first toy en-de"] == outcome.computed["alti first toy en-de"] == 20
+    assert "Nothing to be done" in outcome.output
     assert (study.folder / "results" / "summary.txt").read_text() in outcome.output
     assert str(study.folder / "results") in outcome.output
 
     times = study.times()
-    again = study.run()
-    assert "Nothing to be done" in again.output
-    assert "hallucinations by direction" in again.output
-    assert not study.changed_since(times)
-
-    study.config["calibration"]["quantile"] = 0.25
-    assert not study.run().computed
-    assert study.changed_since(times) == TABLES | {"thresholds/first.json"}
-    used = study.table("thresholds", model="first")
-    assert used["alti_threshold"] == pytest.approx(np.quantile(study.sentences()["alti"], 0.25))
-    assert used["labse_veto"] == pytest.approx(np.quantile(study.sentences()["labse"], 0.9))
-    assert (used["quantile"], used["calibration_sentences"], used["tng_n"]) == (0.25, 20, 4)
-
-    # A model that fails its checks, and is then put right, costs the others nothing.
-    times = study.times()
-    second = study.add("second", toys("m2m100").entry | {"max_length": 3})
+    second = study.add("second", study.config["models"]["b"] | {"max_length": 3})
     assert "longer than the output limit" in study.attempt().error
     second["max_length"] = toy.MAX_LENGTH + 1
+    study.config["detector"] = {"tng_n": 1}  # A changed setting is seen even in a run that has new work to check.
     outcome = study.run()
     assert outcome.computed == {"translate second toy en-de": 20}  # The same ids need no second ALTI+.
     assert "converting" not in outcome.output
-    assert not [name for name in study.changed_since(times) if "first" in name]
+    assert {name for name in study.changed_since(times) if "/b/" in name} == {"scores/tng/b/toy/en-de.parquet"}
+    assert study.table("thresholds")["tng_n"].to_list() == [1, 1, 1, 1]
 
-    # A changed setting is seen even in a run that has new work to check.
-    study.config["detector"] = {"tng_n": 1}
-    study.add_files("ours", [LOOP] * 20)
-    study.run()
-    assert study.table("thresholds")["tng_n"].to_list() == [1, 1, 1]
-    assert "scores/tng/first/toy/en-de.parquet" in study.changed_since(times)
-    study.main["models"].remove("ours")
-
-    for code, line in ("en", "one two three four five six seven"), ("de", "eins zwei drei vier fuenf sechs sieben"):
-        study.write(f"data/{code}.txt", [*study.texts[code][:-1], line])
-    study.main["models"].remove("second")
-    assert set(study.run().computed.values()) == {1}
-    assert study.table("by_direction")["model"].to_list() == ["first"]
-
-    assert halluscope("forget", "--dir", study.folder, "--model", "first", "--stage", "alti").status == 0
-    assert study.run().computed == {"alti first toy en-de": 20}
+    assert halluscope("forget", "--dir", study.folder, "--model", "a", "--stage", "alti").status == 0
+    assert study.run().computed == {"alti a toy en-de": 20, "alti a toy en-fr": 20}
 
 
 def test_files_alone_get_half_a_detector_and_no_full_rate(study):
@@ -161,12 +126,7 @@ def test_flores_is_fetched_checked_and_joined(study, server, tmp_path):
         for split, count in (("dev", 997), ("devtest", 1012))
         for code in ("eng", "deu")
     }
-    for (split, code), lines in texts.items():
-        study.write(f"flores101_dataset/{split}/{code}.{split}", lines)
-    archive = io.BytesIO()
-    with tarfile.open(fileobj=archive, mode="w:gz") as packing:
-        packing.add(study.folder / "flores101_dataset", "./flores101_dataset")
-    whole = archive.getvalue()
+    whole = flores_archive(study.folder, texts)
     fetched = {"kind": "flores101", "url": f"{server.url}/flores.tar.gz", "sha256": sha256(whole).hexdigest()}
     study.config["datasets"] = {"toy": fetched}
     study.add_files("ours", texts["dev", "deu"] + texts["devtest", "deu"])

@@ -25,6 +25,7 @@ WRONG = "wrong"
 ECHO = "echo"  # A source that starts with this makes the model loop for ever.
 PROMPT = ["translate", "English", "to", "German:", "French:"]
 WORDS = [*(word for words in NUMBERS.values() for word in words), WRONG, ECHO, *PROMPT]
+LOOP = "eins zwei drei vier " * 4
 POSITIONS = 64
 MAX_LENGTH = 16
 NLLB_TAGS = {"en": "eng_Latn", "de": "deu_Latn", "fr": "fra_Latn"}

@@ -1,9 +1,9 @@
 """results/provenance.json: the plan that made the results, and what really computed them."""
 
 from pathlib import Path
-from typing import Any
+from typing import Any, Self
 
-from pydantic import BaseModel, ValidationError
+from pydantic import BaseModel, ValidationError, model_validator
 
 from halluscope.checkpoint import Checkpoint
 from halluscope.errors import HalluscopeError
@@ -35,6 +35,15 @@ class Software(Format, frozen=True):
 class Provenance(Plan, Record, Software, frozen=True):
     files: dict[str, str]
     """The SHA-256 of each result that cannot be recomputed without the models and data."""
+
+    @model_validator(mode="after")
+    def _names_are_known(self) -> Self:
+        try:
+            for run in self.runs:
+                self.parallel(run), self.direction(run.direction), self.layout(run)
+        except (KeyError, TypeError):
+            raise ValueError(f"the run {run} is not fully described") from None
+        return self
 
 
 class DamagedProvenance(HalluscopeError):

@@ -1,0 +1,127 @@
+"""How the workflow copes with size: planning 10 models × 200 directions, and growth with sentences and directions."""
+
+import argparse
+import json
+import os
+import random
+import subprocess
+import sys
+import tempfile
+import time
+from contextlib import chdir
+from pathlib import Path
+
+from tabulate import tabulate
+
+from halluscope import paths
+from halluscope.checkpoint import Checkpoint
+from halluscope.files import write_json, write_text
+from halluscope.languages import Languages
+from halluscope.plan import markers
+from halluscope.plan.jobs import Jobs
+from halluscope.plan.launch import Launch
+from halluscope.provenance import Provenance
+
+sys.path.insert(0, str(paths.ROOT / "tests"))
+import toy
+
+LANGUAGES = [language for language in Languages.built_in() if language.code != "en"]
+
+
+def measure(*words):
+    """Seconds, the most megabytes that any one process held, and the output."""
+    started = time.perf_counter()
+    with tempfile.TemporaryFile("w+") as output:
+        process = subprocess.Popen([sys.executable, "-m", "halluscope", *map(str, words)], stdout=output, stderr=output)
+        _, status, usage = os.wait4(process.pid, 0)
+        output.seek(0)
+        said = output.read()
+    assert status == 0, said
+    return time.perf_counter() - started, usage.ru_maxrss / 1024, said
+
+
+def save_config(folder, models, dataset, directions, **more):
+    study = {"kind": "natural", "dataset": "data", "directions": directions, "models": list(models)}
+    calibration = {"dataset": "data", "directions": directions[:3], "quantile": 0.01}
+    config = {"models": models, "datasets": {"data": dataset}, "studies": {"main": study}, "calibration": calibration}
+    write_text(folder / "config.yaml", json.dumps(config | more))
+    return "run", folder / "config.yaml", "--dir", folder
+
+
+def planning(folder):
+    codes = [language.code for language in LANGUAGES if language.flores101 and language.nllb][:100]
+    models = {f"m{i}": {"kind": "ctranslate2", "source": f"org/model-{i}", "family": "nllb"} for i in range(10)}
+    directions = [pair for code in codes for pair in (f"en-{code}", f"{code}-en")]
+    run = save_config(folder, models, {"kind": "flores101"}, directions)
+    rows = [["dry run, all to do", *measure(*run, "--", "--dry-run")[:2]]]
+    with chdir(folder):
+        write_placeholders(Launch.prepare([folder / "config.yaml"], {}))
+    measure(*run, "--", "--touch", "--forceall")  # Snakemake records each placeholder's settings.
+    for name, options in ("dry run, nothing to do", ["--dry-run"]), ("run, nothing to do", []):
+        *cost, said = measure(*run, "--", *options)
+        assert "Nothing to be done" in said, said
+        rows.append([name, *cost])
+    print(f"\n{len(models)} models × {len(directions)} directions")
+    print(tabulate(rows, ["command", "seconds", "MB"], floatfmt=("", ".1f", ".0f")), flush=True)
+
+
+def write_placeholders(launch):
+    """Every output is empty, but those that planning reads."""
+    plan, checkpoint = launch.plan, Checkpoint(digest="0", parameters=1)
+    jobs = Jobs(plan)
+    names = [*jobs.results(), *jobs.prerequisites(), markers.READY, *jobs.downloaded(*plan.runs[0][1:])]
+    for marker in launch.cleared, launch.converted, launch.embedded:
+        names += [marker.pattern.format(key=key) for key in marker.missing]
+    for path in map(Path, names):
+        path.parent.mkdir(parents=True, exist_ok=True)
+        path.touch()
+    for name in jobs.checkpoints():
+        write_json(Path(name), checkpoint)
+    software = {
+        "format": 1,
+        "halluscope": "",
+        "packages": {},
+        "files": dict.fromkeys(jobs.evidence(plan.runs), "0" * 64),
+    }
+    found = {
+        "checkpoints": {},
+        "encoder_checkpoint": checkpoint,
+        "thresholds": {},
+        "signatures": {},
+        "computed_with": [],
+    }
+    write_json(Path(paths.PROVENANCE), Provenance(**dict(plan), **software, **found))
+
+
+def growth(folder):
+    """A tiny trained M2M model and a tiny encoder, so that the workflow's own costs show."""
+    models = {"m": toy.build("m2m100", folder / "model").entry}
+    metrics = {"bleu_tokenizer": "13a", "labse": str(toy.build_encoder(folder / "encoder"))}
+    codes = ["de", *(language.code for language in LANGUAGES if language.m2m100 and language.code != "de")]
+    rows = []
+    for sentences, count in (2_000, 1), (20_000, 1), (500, 4), (500, 40):
+        study, numbers = folder / f"{sentences}-{count}", random.Random(0).sample(range(8**6), sentences)
+        for code in "en", *codes[:count]:
+            words = toy.NUMBERS.get(code, toy.NUMBERS["de"])
+            write_text(
+                study / f"{code}.txt", "".join(" ".join(words[int(d)] for d in f"{n:06o}") + "\n" for n in numbers)
+            )
+        directions = [f"en-{code}" for code in codes[:count]]
+        run = save_config(study, models, {"kind": "text", "path": "{lang}.txt"}, directions, metrics=metrics)
+        rows.append([sentences, count, *measure(*run)[:2], *measure("verify", study)[:2]])
+    headers = ["sentences", "directions", "run, seconds", "run, MB", "verify, seconds", "verify, MB"]
+    print("\n" + tabulate(rows, headers, floatfmt=("", "", ".1f", ".0f", ".1f", ".0f")))
+
+
+def main():
+    parts = {"planning": planning, "growth": growth}
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--only", choices=parts)
+    only = parser.parse_args().only
+    for name in [only] if only else parts:
+        with tempfile.TemporaryDirectory() as folder:
+            parts[name](Path(folder))
+
+
+if __name__ == "__main__":
+    main()
