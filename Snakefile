@@ -25,9 +25,9 @@ rule all:
 
 onstart:
     with stopping_on_mistakes():
-        launch.freeze()
-    if workflow.non_local_exec:
-        slurm.prepare_controller(workflow)
+        launch.freeze(output for job in workflow.dag.needrun_jobs() for output in job.output)
+        if workflow.non_local_exec:
+            slurm.prepare_controller(workflow)
 
 
 onsuccess:

@@ -17,7 +17,7 @@ from halluscope import paths
 from halluscope.checkpoint import Checkpoint
 from halluscope.files import write_json, write_text
 from halluscope.languages import Languages
-from halluscope.plan import markers
+from halluscope.plan.history import note_finished
 from halluscope.plan.jobs import Jobs
 from halluscope.plan.launch import Launch
 from halluscope.provenance import Provenance
@@ -69,7 +69,7 @@ def write_placeholders(launch):
     """Every output is empty, but those that planning reads."""
     plan, checkpoint = launch.plan, Checkpoint(digest="0", parameters=1)
     jobs = Jobs(plan)
-    names = [*jobs.results(), *jobs.prerequisites(), markers.READY, *jobs.downloaded(*plan.runs[0][1:])]
+    names = [*jobs.results(), *jobs.prerequisites(), paths.READY, *jobs.downloaded("data")]
     for marker in launch.cleared, launch.converted, launch.embedded:
         names += [marker.pattern.format(key=key) for key in marker.missing]
     for path in map(Path, names):
@@ -91,6 +91,7 @@ def write_placeholders(launch):
         "computed_with": [],
     }
     write_json(Path(paths.PROVENANCE), Provenance(**dict(plan), **software, **found))
+    note_finished(Path(paths.PROVENANCE))
 
 
 def growth(folder):

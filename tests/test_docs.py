@@ -5,6 +5,7 @@ import re
 import pytest
 
 from halluscope.config import schema
+from halluscope.config.site import Site, read_site
 from halluscope.paths import ROOT
 from halluscope.plan import load_plan
 
@@ -29,3 +30,13 @@ def test_every_key_is_documented():
     sections = [item for item in vars(schema).values() if isinstance(item, type) and issubclass(item, schema.Section)]
     keys = {field.alias or name for section in sections for name, field in section.model_fields.items()}
     assert not [key for key in keys if not re.search(rf"[`. {{]{key}[`:]", page)]
+
+
+def test_the_example_site_file_is_valid_and_every_key_is_documented(tmp_path, monkeypatch):
+    page = (ROOT / "docs" / "cluster.md").read_text()
+    assert not [key for key in Site.model_fields if f"`{key}`" not in page]
+    assert read_site() == Site()  # The shipped file spells out the defaults.
+    (example,) = re.findall(r"```yaml\n(.*?)```", page, re.DOTALL)
+    (tmp_path / "site.yaml").write_text(example)
+    monkeypatch.setenv("HALLUSCOPE_SITE", str(tmp_path / "site.yaml"))
+    assert read_site().account == "my-project"

@@ -241,3 +241,40 @@ def test_a_stages_version(study, tmp_path, stage, computed, changed):
         {f"{computed} {model} toy {direction}": 20 for model, direction in RUNS[:3] if computed},
         changed | tables(),
     )
+
+
+def test_an_unfinished_run_whose_files_were_touched_keeps_no_old_score(study):
+    study.write("ours/en-de.txt", study.texts["de"])
+    study.run("--until", "import_translations")
+    for path in study.folder.rglob("*"):
+        os.utime(path, (time.time() // 1 - 5,) * 2)
+    assert rerun(study, "the translations of ours toy en-de") == ({}, scores(METRICS, RUNS[3:]) | tables())
+    assert study.table("by_direction", model="ours")["oscillatory"] == 0
+
+
+def test_results_that_were_put_back_or_lost_their_records_are_not_trusted(study, tmp_path):
+    study.main["models"] = ["b"]
+    entry = study.config["models"]["b"]
+    entry["thresholds"] = {"alti": 0.0}
+    study.run()
+    shutil.copytree(study.folder / "results", tmp_path / "backup")
+
+    shutil.rmtree(study.folder / ".snakemake")
+    entry.update(thresholds={"alti": 1.0}, skip_tag_row=True)
+    assert not study.run().computed
+    assert study.table("by_direction", model="b")["detached"] == 20
+
+    shutil.copytree(tmp_path / "backup", study.folder / "results", dirs_exist_ok=True)
+    assert not study.run().computed
+    assert study.table("by_direction", model="b")["detached"] == 20
+
+    name = "scores/alti/b/toy/en-de.parquet"
+    shutil.copy(tmp_path / "backup" / name, study.folder / "results" / name)
+    assert f"{name} was made with other settings" in study.attempt().error
+
+
+def test_a_converted_model_that_a_purge_has_thinned_is_converted_again(study):
+    for path in study.folder.glob("cache/converted/*/*vocabulary.json"):
+        path.unlink()
+    study.config["models"]["b"]["max_length"] += 1
+    assert study.run().computed == {"translate b toy en-de": 20}

@@ -109,7 +109,7 @@ def test_a_full_disk_is_named_and_leaves_nothing_half_written(study, small_disk,
 def test_a_job_of_an_earlier_run_cannot_write(tmp_path, monkeypatch):
     write_text(tmp_path / "result", "the later run's")
     monkeypatch.setenv(LAUNCH_VARIABLE, str(tmp_path / "replaced.json"))
-    with pytest.raises(HalluscopeError, match="a later run has started"):
+    with pytest.raises(HalluscopeError, match="a later one has taken over"):
         write_text(tmp_path / "result", "the earlier run's")
     assert [path.read_text() for path in tmp_path.iterdir()] == ["the later run's"]
 
@@ -120,3 +120,15 @@ def test_what_a_killed_job_left_is_removed_once_no_job_can_be_writing_it(tmp_pat
         os.utime(tmp_path / name, (time.time() - age,) * 2)
     write_text(tmp_path / "result", "")
     assert sorted(path.name for path in tmp_path.iterdir()) == [".new.partial", "result"]
+
+
+def test_fetching_during_a_run_does_not_stop_it(finished, tmp_path):
+    study = finished.copy(tmp_path / "study")
+    study.config["detector"] = {"tng_n": 3}
+    with Background(tmp_path / "run.log", *study.words()) as run:
+        wait_for(lambda: list(study.folder.glob(".halluscope/launch/*.json")))
+        os.killpg(run.process.pid, signal.SIGSTOP)
+        study.run("fetch")
+        os.killpg(run.process.pid, signal.SIGCONT)
+        outcome = run.finish()
+    assert outcome.status == 0, outcome.output

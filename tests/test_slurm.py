@@ -1,6 +1,7 @@
 """Studies through the shipped profile and a real Slurm, whose two GPUs are stand-ins that CUDA cannot use."""
 
 import os
+import shutil
 from itertools import count
 
 import pytest
@@ -8,7 +9,8 @@ from ruamel.yaml import YAML
 
 import toy
 from cluster import running_slurm
-from studies import Background, halluscope, wait_for
+from halluscope.paths import ROOT
+from studies import Background, command, halluscope, wait_for
 
 QUICKLY = ["--slurm-init-seconds-before-status-checks", "1", "--seconds-between-status-checks", "1"]
 SITE = {"account": "project", "gpu_partition": "graphics", "cpu_partition": "plain", "threads": 1}
@@ -135,3 +137,12 @@ def test_a_worker_that_never_saw_its_inputs_does_not_pass_off_an_old_output(clus
         outcome = run.finish()
     assert outcome.status == 0, outcome.output
     assert (study.sentences()["alti"] != before).all()
+
+
+def test_a_machine_without_slurm_says_so(study, tmp_path):
+    study.add_files("ours", study.texts["de"])
+    words = study.words(site=ROOT / "workflow" / "profiles" / "slurm" / "site.yaml")
+    (tmp_path / "bin").mkdir()
+    for program in "bash", "which":
+        (tmp_path / "bin" / program).symlink_to(shutil.which(program))
+    assert "sbatch is not on the PATH" in command(*words, env=os.environ | {"PATH": str(tmp_path / "bin")}).error

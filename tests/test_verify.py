@@ -4,8 +4,10 @@ import json
 import os
 import shutil
 import sys
+from functools import reduce
 from hashlib import sha256
 from importlib.metadata import version
+from operator import getitem
 
 import polars as pl
 import pytest
@@ -120,6 +122,24 @@ def test_an_edited_verdict_is_named(results):
 def test_an_edited_cell_is_named(results, name, old, new, message):
     replace_text(results / name, old, new)
     assert f"{name}: {message}" in disagreements(results)
+
+
+@pytest.mark.parametrize(
+    ("keys", "value", "message"),
+    [
+        ("config models a precision", "int8", "the precision of a is 'int8', and should be 'float32'"),
+        ("weights a digest", "0" * 64, "the weights of a are not those"),
+        ("config studies main directions", ["en-de", "en-fr", "en-sw"], "the study main lacks a toy en-sw"),
+        ("config calibration", {"dataset": "toy", "directions": "en-fr", "quantile": 0.1}, "of a has a toy en-de"),
+        ("data toy en-fr references", ["0" * 64], "en-fr.parquet: the column reference is not the text"),
+    ],
+)
+def test_a_provenance_that_contradicts_itself_is_named(results, keys, value, message):
+    provenance = json.loads((results / "provenance.json").read_text())
+    *parents, last = keys.split()
+    reduce(getitem, parents, provenance)[last] = value
+    (results / "provenance.json").write_text(json.dumps(provenance))
+    assert message in disagreements(results)
 
 
 def test_a_deleted_flagged_row_is_named_however_many_files_lose_it(results):

@@ -23,7 +23,8 @@ def test_a_run_prints_its_tables_and_a_failed_check_costs_the_other_models_nothi
 
     times = study.times()
     second = study.add("second", study.config["models"]["b"] | {"max_length": 3})
-    assert "longer than the output limit" in study.attempt().error
+    for _ in range(2):
+        assert "longer than the output limit" in study.attempt().error
     second["max_length"] = toy.MAX_LENGTH + 1
     study.config["detector"] = {"tng_n": 1}  # A changed setting is seen even in a run that has new work to check.
     outcome = study.run()
@@ -103,15 +104,6 @@ def test_the_way_files_were_saved_changes_nothing(study):
         if path.parent.name != "results":
             path.write_bytes(b"\xef\xbb\xbf" + path.read_bytes().replace(b"\n", b"\r\n").removesuffix(b"\r\n"))
     assert "Nothing to be done" in study.run().output
-
-
-def test_results_are_not_trusted_once_snakemakes_records_are_gone(study):
-    study.add_files("ours", [LOOP] * 20)
-    study.run()
-    shutil.rmtree(study.folder / ".snakemake")
-    study.config["detector"] = {"tng_threshold": 9}
-    assert not study.run().computed
-    assert study.table("by_direction", model="ours")["oscillatory"] == 0
 
 
 def test_settings_longer_than_a_command_line_reach_their_job(study):

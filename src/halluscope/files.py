@@ -6,7 +6,7 @@ import os
 import shutil
 import time
 import uuid
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
@@ -15,6 +15,7 @@ from pydantic_core import to_jsonable_python
 from halluscope.errors import HalluscopeError
 
 LAUNCH_VARIABLE = "HALLUSCOPE_LAUNCH"
+CONTENTS = "contents.json"
 ABANDONED_SECONDS = 24 * 3600
 
 
@@ -26,6 +27,8 @@ def atomic(path: Path) -> Iterator[Path]:
         path.parent.mkdir(parents=True, exist_ok=True)
         _remove_abandoned(path.parent)
         yield partial
+        if partial.is_dir():
+            (partial / CONTENTS).write_text(json.dumps([file.name for file in partial.iterdir()]))
         _flush(partial)
         require_latest_launch()
         try:
@@ -42,11 +45,17 @@ def atomic(path: Path) -> Iterator[Path]:
         _remove(partial)
 
 
+def is_whole(folder: Path) -> bool:
+    """Whether a folder that `atomic` made still has its files. A purge of a scratch disk takes them one by one."""
+    listing = folder / CONTENTS
+    return listing.exists() and all((folder / name).exists() for name in json.loads(listing.read_bytes()))
+
+
 def require_latest_launch() -> None:
     """A job can outlive its run. It must not then write over the results of the next, which may have other settings."""
     launch = os.environ.get(LAUNCH_VARIABLE)
     if launch and not Path(launch).exists():
-        raise HalluscopeError("a later run has started in this folder, so this job stops.")
+        raise HalluscopeError("this job's run has ended, or a later one has taken over, so the job stops.")
 
 
 def _flush(partial: Path) -> None:
@@ -90,6 +99,11 @@ def canonical_json(value: object) -> str:
 
 def value_digest(value: object) -> str:
     return hashlib.sha256(canonical_json(value).encode()).hexdigest()
+
+
+def lines_digest(lines: Iterable[str]) -> str:
+    """The SHA-256 of the lines saved plainly, so the way that they were saved does not change it."""
+    return hashlib.sha256("".join(f"{line}\n" for line in lines).encode()).hexdigest()
 
 
 def file_digest(path: Path) -> str:

@@ -1,13 +1,12 @@
 """Users' own files and model folders, known to jobs by digest so that their place does not matter."""
 
-import hashlib
 import json
 from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
 from halluscope.errors import HalluscopeError
-from halluscope.files import file_digest, value_digest, write_json
+from halluscope.files import file_digest, lines_digest, value_digest, write_json
 from halluscope.paths import STATE
 from halluscope.text import split_lines
 
@@ -30,11 +29,9 @@ class Inputs:
         self._known = dict(self._saved)
 
     def text(self, path: Path) -> Input:
-        """The digest is the SHA-256 of the lines saved plainly, so the way that they were saved does not change it."""
-
         def read() -> tuple[str, int]:
             lines = split_lines(path.read_bytes(), path)
-            return hashlib.sha256("".join(f"{line}\n" for line in lines).encode()).hexdigest(), len(lines)
+            return lines_digest(lines), len(lines)
 
         return self._look_up(path, [path], read)
 

@@ -1,6 +1,8 @@
 """Runs a typed function as a job's command line."""
 
 import argparse
+import atexit
+import gc
 import inspect
 import sys
 import warnings
@@ -17,6 +19,7 @@ Record = TypeVar("Record", bound=BaseModel)
 
 def run_job(main: Callable[..., None]) -> None:
     """Each parameter is an option. Settings come as JSON, and an option left empty is None."""
+    collect_garbage_seldom()
     types = get_type_hints(main)
     names = list(inspect.signature(main).parameters)
     parser = argparse.ArgumentParser(description=sys.modules[main.__module__].__doc__, fromfile_prefix_chars="@")
@@ -27,6 +30,12 @@ def run_job(main: Callable[..., None]) -> None:
     warnings.filterwarnings("ignore", "Recommended: pip install sacremoses")  # Marian never calls it.
     with stopping_on_mistakes():
         main(**{name: _parse(given[name], types[name]) for name in names})
+
+
+def collect_garbage_seldom() -> None:
+    """Importing torch, or building a large DAG, makes millions of lasting objects, which are slow to search."""
+    gc.set_threshold(200_000)
+    atexit.register(gc.freeze)
 
 
 def _parse(value: str | list[str] | None, expected: type) -> object:

@@ -25,6 +25,9 @@ CACHE_VARIABLE = "HALLUSCOPE_CACHE"
 
 # Bookkeeping
 STATE = Path(".halluscope")
+DOWNLOADED = f"{STATE}/downloaded/{{sha256}}.json"
+PREFLIGHT = f"{STATE}/preflight/{{model}}"
+READY = f"{STATE}/ready"
 
 
 def cache() -> Path:

@@ -70,10 +70,16 @@ def conform(table: pl.DataFrame, schema: Schema) -> pl.DataFrame:
     return table.select(pl.col(name).cast(dtype) for name, dtype in schema.items())
 
 
-def write_table(table: pl.DataFrame, schema: Schema, path: Path) -> None:
+def write_table(table: pl.DataFrame, schema: Schema, path: Path, identity: str = "") -> None:
+    """`identity` says what the rows were made from. See `plan.identities`."""
+    metadata = {"halluscope_format": str(FORMAT_VERSION), "halluscope_identity": identity}
     content = io.BytesIO()  # Polars would report a full disk as a fault in the data.
-    conform(table, schema).write_parquet(content, metadata={"halluscope_format": str(FORMAT_VERSION)})
+    conform(table, schema).write_parquet(content, metadata=metadata)
     write_bytes(path, content.getvalue())
+
+
+def identity_of(path: Path) -> str | None:
+    return pl.read_parquet_metadata(path).get("halluscope_identity")
 
 
 def scan_tables(paths: Sequence[Path]) -> pl.LazyFrame:
@@ -93,7 +99,8 @@ def write_tsv(table: pl.DataFrame, path: Path) -> None:
 
 def read_tsv(path: Path) -> pl.DataFrame:
     """Every cell as text, so that a model named 007 stays so."""
-    return pl.read_csv(path, separator="\t", infer_schema=False, glob=False)
+    rows = pl.read_csv(path, separator="\t", infer_schema=False, glob=False)
+    return rows.filter(pl.any_horizontal(pl.all().is_not_null()))  # An editor may add a blank line.
 
 
 def answered_rows(translations: Path) -> pl.DataFrame:

@@ -11,7 +11,7 @@ rule aggregate:
         CORE
     params:
         settings=settings(jobs.aggregation),
-        version=version("aggregate"),
+        identity=planned(identities.tables),
     shell:
         "job aggregate {log} --settings {params.settings:q} --sentences {input.sentences}"
         " --bleu {input.bleu} --chrf {input.chrf} --directions {output.directions} --levels {output.levels}"
@@ -28,7 +28,7 @@ rule summary:
         CORE
     params:
         settings=settings(jobs.summary),
-        version=version("aggregate"),
+        identity=planned(identities.summary),
     shell:
         "job summary {log} --settings {params.settings:q} --output {output}"
 

@@ -9,11 +9,15 @@ from snakemake.settings.types import DeploymentMethod
 from halluscope import paths
 from halluscope.console import print_summary, stopping_on_mistakes
 from halluscope.files import canonical_json, value_digest
-from halluscope.plan.changes import Earlier
+from halluscope.job import collect_garbage_seldom
+from halluscope.plan.changes import print_changes
+from halluscope.plan.history import HISTORY, check_history, last_finished
+from halluscope.plan.identities import Identities
 from halluscope.plan.jobs import Jobs
 from halluscope.plan.launch import Launch
-from halluscope.plan.markers import CLEARED, CONVERTED, DOWNLOADED, EMBEDDED, HISTORY, PREFLIGHT, READY
+from halluscope.plan.markers import CLEARED, CONVERTED, EMBEDDED
 
+collect_garbage_seldom()
 STARTED = time.time()
 CORE = str(paths.ROOT / "envs" / "core.yaml")
 
@@ -21,11 +25,13 @@ with stopping_on_mistakes():
     if workflow.remote_exec:
         launch = Launch.frozen()
     else:
-        earlier = Earlier()
+        finished = last_finished()
         launch = Launch.prepare(workflow.configfiles, workflow.config_settings.config)
-        atexit.register(lambda: workflow.dryrun and earlier.print_changes(plan))
+        check_history()
+        atexit.register(lambda: workflow.dryrun and print_changes(finished, plan))
 plan = launch.plan
 jobs = Jobs(plan)
+identities = Identities(jobs)
 
 # Rules run their scripts with the function `job`. Snakemake reruns a rule whose command changes, so the
 # paths of Python and of the scripts are kept out of the commands. Conda's environment finds its pins so too.
@@ -54,8 +60,8 @@ def waiting(marker, method):
     return lambda key: method(**marker.missing[key]._asdict())
 
 
-def version(stage):
-    return plan.stage_versions[stage]
+def score_identity(metric):
+    return lambda wildcards: identities.scores(metric, **wildcards)
 
 
 def table(name):

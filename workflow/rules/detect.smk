@@ -1,5 +1,6 @@
 rule calibrate:
     input:
+        HISTORY,
         alti=lambda wildcards: jobs.calibration_scores(wildcards.model, "alti"),
         labse=lambda wildcards: jobs.calibration_scores(wildcards.model, "labse"),
     output:
@@ -10,7 +11,7 @@ rule calibrate:
         CORE
     params:
         settings=settings(jobs.calibrating),
-        version=version("detect"),
+        identity=planned(identities.thresholds),
     shell:
         "job calibrate {log} --settings {params.settings:q} --alti {input.alti} --labse {input.labse}"
         " --output {output}"
@@ -30,7 +31,7 @@ rule detect:
         CORE
     params:
         settings=settings(jobs.detection),
-        version=version("detect"),
+        identity=planned(identities.sentences),
     shell:
         "job detect {log} --settings {params.settings:q} --translations {input.translations}"
         " --bleu {input.bleu} --chrf {input.chrf} --tng {input.tng} --labse {input.labse} --alti {input.alti}"

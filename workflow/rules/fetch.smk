@@ -1,7 +1,7 @@
 rule fetch:
     """The target that brings all that a run needs from the network. Having no output, it always runs."""
     input:
-        READY,
+        paths.READY,
         jobs.prerequisites(),
         checkpoints=jobs.checkpoints(),
     log:
@@ -53,7 +53,7 @@ rule fetch_bleu_tokenizer:
 
 rule fetch_archive:
     output:
-        DOWNLOADED,
+        paths.DOWNLOADED,
     log:
         "logs/fetch_archive/{sha256}.log",
     conda:
@@ -76,6 +76,6 @@ rule segments:
         CORE
     params:
         parallel=settings(jobs.parallel),
-        version=version("segments"),
+        identity=planned(identities.segments),
     shell:
         "job segments {log} --parallel {params.parallel:q} --downloaded {input.downloaded} --output {output}"

@@ -10,7 +10,7 @@ rule bleu:
         CORE
     params:
         tokenizer=planned(jobs.bleu_tokenizer),
-        version=version("bleu"),
+        identity=score_identity("bleu"),
     shell:
         "job bleu {log} --translations {input.translations} --tokenizer {params.tokenizer}"
         " --pieces {input.pieces} --output {output}"
@@ -26,7 +26,7 @@ rule chrf:
     conda:
         CORE
     params:
-        version=version("chrf"),
+        identity=score_identity("chrf"),
     shell:
         "job chrf {log} --translations {input} --output {output}"
 
@@ -42,7 +42,7 @@ rule tng:
         CORE
     params:
         settings=settings(jobs.tng),
-        version=version("tng"),
+        identity=score_identity("tng"),
     shell:
         "job tng {log} --settings {params.settings:q} --translations {input} --output {output}"
 
@@ -52,7 +52,7 @@ rule embed_sources:
     input:
         segments=planned(waiting(launch.embedded, paths.SEGMENTS.format)),
         checkpoint=paths.ENCODER,
-        ready=READY,
+        checks=jobs.checks(),
     output:
         EMBEDDED,
     log:
@@ -84,10 +84,11 @@ rule labse:
     resources:
         **queued("labse"),
     params:
-        version=version("labse"),
+        identity=score_identity("labse"),
     shell:
         "job labse {log} --translations {input.translations} --encoder {input.checkpoint}"
-        " --threads {threads} --device {resources.device} --output {output}"
+        " --threads {threads} --device {resources.device} --identity {params.identity}"
+        " --output {output}"
 
 
 rule alti:
@@ -105,7 +106,8 @@ rule alti:
         **queued("alti"),
     params:
         settings=settings(jobs.alti),
-        version=version("alti"),
+        identity=score_identity("alti"),
     shell:
         "job alti {log} --settings {params.settings:q} --translations {input.translations}"
-        " --checkpoint {input.checkpoint} --threads {threads} --device {resources.device} --output {output}"
+        " --checkpoint {input.checkpoint} --threads {threads} --device {resources.device} --identity {params.identity}"
+        " --output {output}"

@@ -3,14 +3,14 @@ rule preflight:
         checkpoint=paths.CHECKPOINT,
         segments=planned(jobs.segments_of),
     output:
-        touch(PREFLIGHT),
+        touch(paths.PREFLIGHT),
     log:
         "logs/preflight/{model}.log",
     conda:
         CORE
     params:
         settings=settings(jobs.preflight),
-        version=version("preflight"),
+        identity=planned(identities.preflight),
     shell:
         "job preflight {log} --settings {params.settings:q} --checkpoint {input.checkpoint}"
         " --segments {input.segments}"
@@ -21,12 +21,12 @@ rule ready:
     input:
         jobs.prerequisites(),
     output:
-        touch(READY),
+        touch(paths.READY),
 
 
 rule clear:
     input:
-        READY,
+        jobs.checks(),
     output:
         touch(expand(CLEARED, key=launch.cleared.missing)),
 
@@ -36,7 +36,7 @@ rule convert:
     input:
         segments=planned(waiting(launch.converted, paths.SEGMENTS.format)),
         checkpoint=planned(waiting(launch.converted, paths.CHECKPOINT.format)),
-        ready=READY,
+        checks=jobs.checks(),
     output:
         CONVERTED,
     log:
@@ -74,10 +74,11 @@ rule translate:
         **queued("translate"),
     params:
         settings=settings(jobs.translation),
-        version=version("translate"),
+        identity=planned(identities.translations),
     shell:
         "job translate {log} --settings {params.settings:q} --segments {input.segments}"
-        " --checkpoint {input.checkpoint} --threads {threads} --device {resources.device} --output {output}"
+        " --checkpoint {input.checkpoint} --threads {threads} --device {resources.device} --identity {params.identity}"
+        " --output {output}"
 
 
 rule import_translations:
@@ -95,7 +96,8 @@ rule import_translations:
         CORE
     params:
         settings=settings(jobs.imported),
-        version=version("translate"),
+        identity=planned(identities.translations),
     shell:
         "job import_translations {log} --settings {params.settings:q} --segments {input.segments}"
-        " --scorer {input.scorer} --output {output}"
+        " --scorer {input.scorer} --identity {params.identity}"
+        " --output {output}"

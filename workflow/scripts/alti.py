@@ -10,11 +10,13 @@ from halluscope.settings import Alti
 from halluscope.tables import SCORES, answered_rows, write_table
 
 
-def main(settings: Alti, translations: Path, checkpoint: Path, threads: int, device: Device, output: Path) -> None:
+def main(
+    settings: Alti, translations: Path, checkpoint: Path, threads: int, device: Device, identity: str, output: Path
+) -> None:
     scores = score_alti(
         answered_rows(translations), settings, read_record(Checkpoint, checkpoint), Hardware(threads, device)
     )
-    write_table(scores, SCORES["alti"], output)
+    write_table(scores, SCORES["alti"], output, identity)
 
 
 if __name__ == "__main__":

@@ -9,9 +9,9 @@ from halluscope.score.labse import StoredLabse
 from halluscope.tables import SCORES, answered_rows, write_table
 
 
-def main(translations: Path, encoder: Path, threads: int, device: Device, output: Path) -> None:
+def main(translations: Path, encoder: Path, threads: int, device: Device, identity: str, output: Path) -> None:
     scores = StoredLabse(read_record(Checkpoint, encoder), Hardware(threads, device)).score(answered_rows(translations))
-    write_table(scores, SCORES["labse"], output)
+    write_table(scores, SCORES["labse"], output, identity)
 
 
 if __name__ == "__main__":

@@ -3,14 +3,18 @@
 from pathlib import Path
 
 from halluscope.aggregate.provenance import describe
-from halluscope.files import write_json
+from halluscope.files import atomic, write_json
 from halluscope.job import run_job
+from halluscope.plan.history import note_finished
 from halluscope.plan.launch import Launch
 from halluscope.results import Results
 
 
 def main(output: Path) -> None:
-    write_json(output, describe(Launch.frozen().plan, Results(output.parent)))
+    provenance = describe(Launch.frozen().plan, Results(output.parent))
+    with atomic(output) as partial:
+        write_json(partial, provenance)
+        note_finished(partial)
 
 
 if __name__ == "__main__":

@@ -10,11 +10,13 @@ from halluscope.tables import TRANSLATIONS, read_table, write_table
 from halluscope.translate.segments import translate_segments
 
 
-def main(settings: Translation, segments: Path, checkpoint: Path, threads: int, device: Device, output: Path) -> None:
+def main(
+    settings: Translation, segments: Path, checkpoint: Path, threads: int, device: Device, identity: str, output: Path
+) -> None:
     translations = translate_segments(
         read_table(segments), settings, read_record(Checkpoint, checkpoint), Hardware(threads, device)
     )
-    write_table(translations, TRANSLATIONS, output)
+    write_table(translations, TRANSLATIONS, output, identity)
 
 
 if __name__ == "__main__":

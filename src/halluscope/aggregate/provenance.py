@@ -9,17 +9,20 @@ import polars as pl
 
 from halluscope import paths
 from halluscope.checkpoint import Checkpoint
+from halluscope.errors import HalluscopeError
 from halluscope.files import canonical_json, file_digest
 from halluscope.job import read_record
+from halluscope.plan.identities import Identities
 from halluscope.plan.jobs import Jobs
 from halluscope.plan.plan import Plan
 from halluscope.provenance import Provenance, Record
 from halluscope.results import Results
-from halluscope.tables import COMPUTED_WITH, scan_tables
+from halluscope.tables import COMPUTED_WITH, identity_of, scan_tables
 from halluscope.versions import FORMAT_VERSION
 
 
 def describe(plan: Plan, results: Results) -> Provenance:
+    _require_own_results(plan, results)
     return Provenance(
         format=FORMAT_VERSION,
         halluscope=version("halluscope"),
@@ -59,6 +62,22 @@ def record(plan: Plan, results: Results) -> Record:
             for row in _counted(rows(pattern, "model", *COMPUTED_WITH)).to_dicts()
         ],
     )
+
+
+def _require_own_results(plan: Plan, results: Results) -> None:
+    """Nobody can recompute these without the models, so a file copied in from another run must not pass for ours."""
+    jobs = Jobs(plan)
+    identities = Identities(jobs)
+    for run in plan.runs:
+        expected = {paths.TRANSLATIONS: identities.translations(*run)}
+        neural = {"labse", "alti"}.intersection(jobs.metrics(run))
+        expected |= {paths.scores(metric): identities.scores(metric, *run) for metric in neural}
+        for pattern, identity in expected.items():
+            if identity_of(path := results.path(pattern, run)) != identity:
+                raise HalluscopeError(
+                    f"{path} was made with other settings or data, so the tables are wrong. "
+                    f"Delete {results.folder.absolute()} and run again: it is rebuilt from the store."
+                )
 
 
 def _counted(rows: pl.DataFrame) -> pl.DataFrame:

@@ -1,6 +1,7 @@
 """Closes gaps in Snakemake 9.27 and its Slurm plugin 2.8. Each has a test against a real Slurm."""
 
 import logging
+import shutil
 import subprocess
 from collections.abc import AsyncIterator
 from pathlib import Path
@@ -10,10 +11,14 @@ from snakemake.logging import logger
 from snakemake.persistence import PersistenceBase
 from snakemake_executor_plugin_slurm import Executor
 
+from halluscope.errors import HalluscopeError
+
 SQUEUE_SECONDS = 60
 
 
 def prepare_controller(workflow: Any) -> None:
+    if missing := [program for program in ("sbatch", "squeue", "sacct") if not shutil.which(program)]:
+        raise HalluscopeError(f"{missing[0]} is not on the PATH. Run this on a login node, with Slurm's module loaded.")
     # Each worker would open the config again, and fail if it were half edited or gone.
     workflow.overwrite_configfiles.clear()
     _delete_outputs_first()

@@ -5,7 +5,7 @@ import re
 from pathlib import Path
 from typing import Annotated, Literal
 
-from pydantic import AfterValidator, Field
+from pydantic import AfterValidator, Field, StrictStr
 
 from halluscope.config.reader import read_yaml, validated
 from halluscope.config.schema import Count, Section
@@ -27,7 +27,7 @@ def _one_gpu(option: str) -> str:
 
 
 class Site(Section):
-    account: str | None = None
+    account: StrictStr | None = None
     qos: str | None = None
     cpu_partition: str | None = None
     gpu_partition: str | None = None

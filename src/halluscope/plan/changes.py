@@ -1,30 +1,18 @@
 """Says in the config's own terms why a dry run has work to do."""
 
 from collections.abc import Iterator
-from contextlib import suppress
-from pathlib import Path
 from typing import Any
 
-from halluscope.paths import PROVENANCE
 from halluscope.plan.plan import Plan
-from halluscope.provenance import DamagedProvenance, read_provenance
 
 MOST_CHANGES = 30
 
 
-class Earlier:
-    """The folder's last finished run. One of a newer format is refused, before anything can write over it."""
-
-    def __init__(self) -> None:
-        self._plan = None
-        with suppress(FileNotFoundError, DamagedProvenance):
-            self._plan = read_provenance(Path(PROVENANCE))
-
-    def print_changes(self, plan: Plan) -> None:
-        if self._plan and (found := changes(self._plan, plan)):
-            more = [f"and {len(found) - MOST_CHANGES} more"] if len(found) > MOST_CHANGES else []
-            print("\nChanged since the last finished run:", *found[:MOST_CHANGES], *more, sep="\n  ")
-            print("The translate, alti and labse jobs above compute only the sentences that the store lacks.")
+def print_changes(finished: Plan | None, plan: Plan) -> None:
+    if finished and (found := changes(finished, plan)):
+        more = [f"and {len(found) - MOST_CHANGES} more"] if len(found) > MOST_CHANGES else []
+        print("\nChanged since the last finished run:", *found[:MOST_CHANGES], *more, sep="\n  ")
+        print("A translate, alti or labse job computes only the sentences that the store lacks.")
 
 
 def changes(old: Plan, new: Plan) -> list[str]:

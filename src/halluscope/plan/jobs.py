@@ -9,7 +9,6 @@ from itertools import chain
 
 from halluscope import paths, settings
 from halluscope.config.schema import Flores101Dataset
-from halluscope.plan import markers
 from halluscope.plan.plan import Plan
 from halluscope.settings import Run
 
@@ -46,8 +45,14 @@ class Jobs:
 
     def prerequisites(self) -> list[str]:
         """What must be fetched and checked before any costly work."""
-        preflights = [markers.PREFLIGHT.format(model=model) for model in sorted(self.plan.weights)]
-        return [*preflights, *files(paths.SEGMENTS, self.plan.runs), paths.ENCODER, *self.pieces_file()]
+        return [*self._preflights(), *files(paths.SEGMENTS, self.plan.runs), paths.ENCODER, *self.pieces_file()]
+
+    def checks(self) -> list[str]:
+        """A failed preflight leaves READY in place, so what waits for that names the preflights too."""
+        return [paths.READY, *self._preflights()]
+
+    def _preflights(self) -> list[str]:
+        return [paths.PREFLIGHT.format(model=model) for model in sorted(self.plan.weights)]
 
     # Fetch
 
@@ -61,9 +66,9 @@ class Jobs:
         entries = map(self._download, sorted(self.plan.data))
         return next(settings.Archive(url=e.url, sha256=sha256) for e in entries if e and e.sha256 == sha256)
 
-    def downloaded(self, dataset: str, direction: str) -> list[str]:
+    def downloaded(self, dataset: str, **_: str) -> list[str]:
         entry = self._download(dataset)
-        return [markers.DOWNLOADED.format(sha256=entry.sha256)] if entry else []
+        return [paths.DOWNLOADED.format(sha256=entry.sha256)] if entry else []
 
     def _download(self, dataset: str) -> Flores101Dataset | None:
         """The dataset's entry, if its files must be fetched."""
@@ -77,6 +82,9 @@ class Jobs:
         return [paths.BLEU_PIECES] if self.plan.pieces else []
 
     # Translate
+
+    def scored_with(self, model: str) -> list[Run]:
+        return self._scored_with[model]
 
     def segments_of(self, model: str) -> list[str]:
         return files(paths.SEGMENTS, self._scored_with[model])

@@ -1,9 +1,9 @@
 """What a run starts from, frozen in a file. Workers read that, and never the config or the user's files."""
 
+import atexit
 import os
-import shutil
 import uuid
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
 from typing import Any, Self
 
@@ -31,7 +31,6 @@ class Launch(BaseModel, frozen=True):
     @classmethod
     def prepare(cls, config_files: Sequence[str | Path], overrides: Mapping[str, Any]) -> Self:
         plan = load_plan(config_files, overrides)
-        markers.start_history()
         return cls(
             plan=plan,
             site=read_site(),
@@ -40,10 +39,18 @@ class Launch(BaseModel, frozen=True):
             embedded=markers.embedded(plan),
         )
 
-    def freeze(self) -> None:
-        """Hand this to the run's jobs. Any that an earlier run left behind can then write nothing more."""
-        shutil.rmtree(LAUNCHES, ignore_errors=True)
+    def freeze(self, outputs: Iterable[str]) -> None:
+        """Hand this to the run's jobs, which may write for as long as its file exists.
+
+        A killed run cannot remove its file, so the next run that makes any of the same results does.
+        """
+        results = {output for output in outputs if output.startswith("results/")}
+        for listing in LAUNCHES.glob("*.outputs"):
+            if results.intersection(listing.read_text(encoding="utf-8").splitlines()):
+                _revoke(listing)
         path = LAUNCHES.absolute() / f"{uuid.uuid4().hex}.json"
+        atexit.register(_revoke, path)
+        write_text(path.with_suffix(".outputs"), "\n".join(results))
         write_text(path, self.model_dump_json())
         os.environ[LAUNCH_VARIABLE] = str(path)
 
@@ -53,3 +60,8 @@ class Launch(BaseModel, frozen=True):
             raise HalluscopeError("this job was not given the run's plan. Run Snakemake without --no-hooks.")
         require_latest_launch()
         return cls.model_validate_json(Path(os.environ[LAUNCH_VARIABLE]).read_bytes())
+
+
+def _revoke(launch: Path) -> None:
+    for suffix in ".json", ".outputs":
+        launch.with_suffix(suffix).unlink(missing_ok=True)

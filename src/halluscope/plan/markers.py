@@ -12,28 +12,16 @@ from typing import Self
 
 from pydantic import BaseModel
 
-from halluscope.files import value_digest, write_text
+from halluscope.files import value_digest
 from halluscope.paths import STATE
+from halluscope.plan.identities import Identities
+from halluscope.plan.jobs import Jobs
 from halluscope.plan.plan import Plan
 from halluscope.settings import Run
 
-DOWNLOADED = f"{STATE}/downloaded/{{sha256}}.json"
-PREFLIGHT = f"{STATE}/preflight/{{model}}"
-READY = f"{STATE}/ready"
 CLEARED = f"{STATE}/cleared/{{key}}"
 CONVERTED = f"{STATE}/converted/{{key}}"
 EMBEDDED = f"{STATE}/embedded/{{key}}"
-HISTORY = ".snakemake/halluscope"
-
-
-def start_history() -> None:
-    """Make a file that is as old as Snakemake's record of each result's settings.
-
-    Without that record Snakemake takes any result as current. As an input of the first rules, this
-    file makes it run them all again instead, which costs little where the store has the rows.
-    """
-    if not Path(HISTORY).exists():
-        write_text(Path(HISTORY), "")
 
 
 class Marker(BaseModel, frozen=True):
@@ -57,13 +45,8 @@ class Marker(BaseModel, frozen=True):
 
 def cleared(plan: Plan) -> Marker:
     """A run's data, weights and settings have passed the checks, together with the rest of the config."""
-
-    def identity(run: Run) -> object:
-        origin = plan.weights.get(plan.config.scorer(run.model) or "")
-        made = plan.imported.get(str(run)) or plan.decoding(run.model)
-        return [run, plan.parallel(run), origin, plan.layout(run), made]
-
-    return Marker.look_up(CLEARED, ((run, identity(run)) for run in plan.runs))
+    identities = Identities(Jobs(plan))
+    return Marker.look_up(CLEARED, ((run, identities.translations(*run)) for run in plan.runs))
 
 
 def converted(plan: Plan) -> Marker:

@@ -5,7 +5,7 @@ from functools import cached_property
 from pydantic import BaseModel
 
 from halluscope.config.schema import Config, CTranslate2Model
-from halluscope.languages import Direction, Language
+from halluscope.languages import Direction, Language, Languages
 from halluscope.settings import Decoding, Layout, Origin, Parallel, Pieces, Run
 
 
@@ -30,6 +30,11 @@ class Plan(BaseModel, frozen=True):
     @cached_property
     def runs(self) -> list[Run]:
         return sorted({run for runs in (*self.studies.values(), *self.calibrations.values()) for run in runs})
+
+    @cached_property
+    def known_languages(self) -> Languages:
+        """For reading a direction under any spelling."""
+        return Languages([*Languages.built_in(), *self.languages.values()])
 
     def direction(self, name: str) -> Direction:
         return Direction(*(self.languages[code] for code in name.split("-")))

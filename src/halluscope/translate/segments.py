@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import shutil
 from functools import cache
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -11,6 +12,7 @@ import polars as pl
 from halluscope import paths
 from halluscope.checkpoint import Checkpoint
 from halluscope.errors import at
+from halluscope.files import is_whole
 from halluscope.hardware import Hardware
 from halluscope.settings import Translation
 from halluscope.store import Store, computed_with
@@ -34,9 +36,10 @@ def prepare(
 
     codec, precision = Codec(Vocabulary(checkpoint.folder()), settings.layout), settings.decoding.precision
     folder = paths.cache() / "converted" / f"{checkpoint.digest[:24]}-{precision}-v{STAGE_VERSIONS['convert']}"
-    if not folder.exists():
+    if not is_whole(folder):
         from halluscope.translate.convert import convert
 
+        shutil.rmtree(folder, ignore_errors=True)
         print(f"{settings.run.model}: converting and checking", flush=True)
         with at(settings.run.model):
             convert(checkpoint.folder(), folder, precision, codec, segments["source"].head(100).to_list(), hardware)

@@ -9,7 +9,7 @@ from tabulate import tabulate
 from halluscope import paths
 from halluscope.aggregate.rates import shared_directions
 from halluscope.errors import HalluscopeError, unknown
-from halluscope.languages import RESOURCE_LEVELS, Languages
+from halluscope.languages import RESOURCE_LEVELS
 from halluscope.plan.jobs import Jobs
 from halluscope.provenance import Provenance
 from halluscope.results import Results
@@ -35,7 +35,7 @@ class Cell:
             self._table, self._key = "by_resource", "resource"
             runs = [run for run in runs if provenance.direction(run.direction).resource == where]
         elif "-" in where:
-            where = str(Languages([*Languages.built_in(), *provenance.languages.values()]).direction(where))
+            where = str(provenance.known_languages.direction(where))
             self._table, self._key = "by_direction", "direction"
             runs = [run for run in runs if run.direction == where]
         else:

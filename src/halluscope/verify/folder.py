@@ -10,16 +10,17 @@ import polars as pl
 from tqdm import tqdm
 
 from halluscope import paths
-from halluscope.aggregate.provenance import record
 from halluscope.files import file_digest
 from halluscope.plan.jobs import Jobs
 from halluscope.provenance import Provenance
 from halluscope.results import Results
 from halluscope.settings import Run
-from halluscope.verify.compare import checked, mismatch
+from halluscope.verify.compare import checked
+from halluscope.verify.provenance import check_provenance
 from halluscope.verify.runs import check_run
 from halluscope.verify.studies import check_study, check_summary, check_thresholds
 
+TASKS = 100
 SENTENCES_A_PROCESS = 2000  # Fewer are checked sooner than another process starts.
 
 
@@ -30,7 +31,7 @@ def check_all(results: Results, provenance: Provenance) -> list[str]:
     found = check_runs(results, provenance, provenance.runs)
     found += (line for model in provenance.calibrations for line in check_thresholds(results, jobs, model))
     found += (line for study in provenance.studies for line in check_study(results, jobs, study))
-    return found + check_summary(results, jobs) + checked("provenance.json", lambda: _restated(results, provenance))
+    return found + check_summary(results, jobs) + check_provenance(results, provenance)
 
 
 def check_runs(results: Results, provenance: Provenance, runs: Sequence[Run]) -> list[str]:
@@ -39,7 +40,8 @@ def check_runs(results: Results, provenance: Provenance, runs: Sequence[Run]) ->
     sentences = sum(provenance.parallel(run).size for run in runs)
     processes = min(pl.thread_pool_size(), len(runs), sentences // SENTENCES_A_PROCESS)
     with ProcessPoolExecutor(max(1, processes), get_context("spawn")) as pool:
-        done = pool.map(check, runs) if processes > 1 else map(check, runs)
+        share = 1 + len(runs) // TASKS  # Each task is sent the whole plan.
+        done = pool.map(check, runs, chunksize=share) if processes > 1 else map(check, runs)
         found = [line for lines in tqdm(done, "Scoring again", len(runs), leave=False, disable=None) for line in lines]
     for path in results.paths(jobs.evidence(runs)):
         name = results.name(path)
@@ -57,9 +59,3 @@ def uncovered(results: Results, provenance: Provenance) -> list[str]:
 def _altered(path: Path, recorded: str | None) -> Iterator[str]:
     if file_digest(path) != recorded:
         yield "the file has changed since provenance.json recorded its SHA-256"
-
-
-def _restated(results: Results, provenance: Provenance) -> Iterator[str]:
-    for name, expected in record(provenance, results):
-        if getattr(provenance, name) != expected:
-            yield mismatch(name, getattr(provenance, name), expected)

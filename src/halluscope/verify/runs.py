@@ -2,10 +2,12 @@
 
 from collections.abc import Iterator
 from functools import cached_property, partial
+from itertools import accumulate
 
 import polars as pl
 
 from halluscope import paths
+from halluscope.files import lines_digest
 from halluscope.plan.jobs import Jobs
 from halluscope.results import Results
 from halluscope.score.alti.translations import from_shares
@@ -30,11 +32,20 @@ class RunCheck:
         self._due = pl.select(id=pl.int_range(1, jobs.plan.parallel(run).size + 1)).with_columns(**names)
 
     def segments(self) -> Iterator[str]:
-        return differences(self._read(paths.SEGMENTS), self._due.drop("model"), ["id"])
+        rows, parallel = self._read(paths.SEGMENTS).sort("id"), self._jobs.plan.parallel(self._run)
+        yield from differences(rows, self._due.drop("model"), ["id"])
+        if not self._jobs.downloaded(self._run.dataset):
+            yield from self._whole_files(rows["source"], parallel.sources, parallel.lines)
+            yield from self._whole_files(rows["reference"], parallel.references, parallel.lines)
 
     def translations(self) -> Iterator[str]:
         texts = self._due.join(self._read(paths.SEGMENTS).select("id", *TEXTS), on="id", how="left")
-        return differences(self._read(paths.TRANSLATIONS), texts, ["id"])
+        rows = self._read(paths.TRANSLATIONS).sort("id")
+        yield from differences(rows, texts, ["id"])
+        if digest := self._jobs.plan.imported.get(str(self._run)):
+            yield from self._whole_files(
+                rows["translation"], [digest], [sum(self._jobs.plan.parallel(self._run).lines)]
+            )
 
     def scores(self, metric: str) -> Iterator[str]:
         stored, rows, wildcards = self._read(paths.scores(metric)), self._answered, self._run._asdict()
@@ -48,6 +59,12 @@ class RunCheck:
         else:
             rows = score_chrf(rows) if metric == "chrf" else score_tng(rows, self._jobs.tng(**wildcards))
         return _lexical_differences(stored, conform(rows, SCORES[metric]), f"corpus_{metric}")
+
+    def _whole_files(self, texts: pl.Series, digests: list[str], lines: list[int]) -> Iterator[str]:
+        """A user's file can be hashed again from its stored lines, unless a `limit` has cut it."""
+        for digest, count, end in zip(digests, lines, accumulate(lines), strict=True):
+            if end <= self._due.height and lines_digest(texts[end - count : end]) != digest:
+                yield f"the column {texts.name} is not the text whose digest provenance.json records"
 
     @cached_property
     def _answered(self) -> pl.DataFrame:

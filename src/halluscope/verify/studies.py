@@ -65,7 +65,6 @@ def check_study(results: Results, jobs: Jobs, study: str) -> list[str]:
 
 def _cell_differences(path: Path, expected: pl.DataFrame, key: tuple[str, ...]) -> Iterator[str]:
     stored = read_tsv(path)
-    stored = stored.filter(pl.any_horizontal(pl.all().is_not_null()))  # An editor may add a blank line.
     yield from (f"the column {name!r} should not be there" for name in stored.columns if name not in expected.columns)
     yield from differences(stored, expected.cast(dict.fromkeys(key, pl.String)), key)
 

@@ -1,0 +1,59 @@
+"""Checks that provenance.json agrees with itself and with the files that it describes."""
+
+from collections.abc import Iterator
+
+from halluscope.aggregate.provenance import record
+from halluscope.config.schema import Selection
+from halluscope.provenance import Provenance
+from halluscope.results import Results
+from halluscope.settings import Run
+from halluscope.verify.compare import checked, mismatch
+
+
+def check_provenance(results: Results, provenance: Provenance) -> list[str]:
+    def check() -> Iterator[str]:
+        for name, expected in record(provenance, results):
+            if getattr(provenance, name) != expected:
+                yield mismatch(name, getattr(provenance, name), expected)
+        yield from _runs_of_config(provenance)
+        yield from _weights_of_config(provenance)
+
+    return checked("provenance.json", check)
+
+
+def _runs_of_config(provenance: Provenance) -> Iterator[str]:
+    config = provenance.config
+    for study in sorted({*config.studies, *provenance.studies}):
+        entry = config.studies.get(study)
+        asked = _asked(provenance, entry.models, entry) if entry else set()
+        skipped = provenance.left_out.get(study, []) if entry and entry.skip_unsupported else []
+        yield from _unmatched(f"the study {study}", asked - set(skipped), asked, provenance.studies.get(study, []))
+    for model, done in provenance.calibrations.items():
+        sets = [] if config.models[model].thresholds else config.calibration_sets(model)
+        allowed = {run for part in sets for run in _asked(provenance, [model], part)}
+        needed = {run for part in sets if not part.skip_unsupported for run in _asked(provenance, [model], part)}
+        yield from _unmatched(f"the calibration of {model}", needed, allowed, done)
+
+
+def _asked(provenance: Provenance, models: list[str], selection: Selection) -> set[Run]:
+    directions = map(provenance.known_languages.direction, selection.directions)
+    return {Run(model, selection.dataset, str(direction)) for direction in directions for model in models}
+
+
+def _unmatched(name: str, needed: set[Run], allowed: set[Run], done: list[Run]) -> Iterator[str]:
+    yield from (f"{name} lacks {run}, which its config asks for" for run in sorted(needed - set(done)))
+    yield from (f"{name} has {run}, which its config does not ask for" for run in sorted(set(done) - allowed))
+
+
+def _weights_of_config(provenance: Provenance) -> Iterator[str]:
+    config = provenance.config
+    pairs = [("the encoder", config.metrics.labse, provenance.encoder, provenance.encoder_checkpoint)]
+    pairs += [(m, provenance.entry(m).source, o, provenance.checkpoints[m]) for m, o in provenance.weights.items()]
+    for name, source, origin, checkpoint in pairs:
+        if not (source == origin.hub == checkpoint.hub if origin.hub else origin.digest == checkpoint.digest):
+            yield f"the weights of {name} are not those that its config names"
+    for used in provenance.computed_with:
+        if used["stage"] == "translate":
+            precision = provenance.entry(used["model"]).precision
+            if not used["precision"].startswith(precision):  # CTranslate2 reports int8 as int8_float32.
+                yield mismatch(f"the precision of {used['model']}", precision, used["precision"])
