@@ -17,22 +17,30 @@ from halluscope import paths
 from halluscope.checkpoint import Checkpoint
 from halluscope.files import write_json, write_text
 from halluscope.languages import Languages
+from halluscope.plan import load_plan
 from halluscope.plan.history import note_finished
 from halluscope.plan.jobs import Jobs
-from halluscope.plan.launch import Launch
 from halluscope.provenance import Provenance
 
 sys.path.insert(0, str(paths.ROOT / "tests"))
 import toy
 
 LANGUAGES = [language for language in Languages.built_in() if language.code != "en"]
+HALLUSCOPE = "import sys, halluscope.cli; sys.executable = sys.argv.pop(1); halluscope.cli.main()"
+PLACEHOLDER_WRITER = """#!/bin/bash
+mapfile -t options <"${2#@}"
+for i in "${!options[@]}"; do
+    [[ ${1##*/}${options[i]} =~ (--output|--used|--directions|--levels|detect.py--sentences)$ ]] || continue
+    if [[ -e ${1##*/} ]]; then cp "${1##*/}" "${options[i + 1]}"; else : >"${options[i + 1]}"; fi
+done
+"""
 
 
-def measure(*words):
+def measure(*words, python=sys.executable):
     """Seconds, the most megabytes that any one process held, and the output."""
     started = time.perf_counter()
     with tempfile.TemporaryFile("w+") as output:
-        process = subprocess.Popen([sys.executable, "-m", "halluscope", *map(str, words)], stdout=output, stderr=output)
+        process = subprocess.Popen([sys.executable, "-c", HALLUSCOPE, python, *words], stdout=output, stderr=output)
         _, status, usage = os.wait4(process.pid, 0)
         output.seek(0)
         said = output.read()
@@ -54,9 +62,7 @@ def planning(folder):
     directions = [pair for code in codes for pair in (f"en-{code}", f"{code}-en")]
     run = save_config(folder, models, {"kind": "flores101"}, directions)
     rows = [["dry run, all to do", *measure(*run, "--", "--dry-run")[:2]]]
-    with chdir(folder):
-        write_placeholders(Launch.prepare([folder / "config.yaml"], {}))
-    measure(*run, "--", "--touch", "--forceall")  # Snakemake records each placeholder's settings.
+    rows.append(["run, with jobs that only write placeholders", *measure(*run, python=placeholder_writer(folder))[:2]])
     for name, options in ("dry run, nothing to do", ["--dry-run"]), ("run, nothing to do", []):
         *cost, said = measure(*run, "--", *options)
         assert "Nothing to be done" in said, said
@@ -65,33 +71,22 @@ def planning(folder):
     print(tabulate(rows, ["command", "seconds", "MB"], floatfmt=("", ".1f", ".0f")), flush=True)
 
 
-def write_placeholders(launch):
-    """Every output is empty, but those that planning reads."""
-    plan, checkpoint = launch.plan, Checkpoint(digest="0", parameters=1)
-    jobs = Jobs(plan)
-    names = [*jobs.results(), *jobs.prerequisites(), paths.READY, *jobs.downloaded("data")]
-    for marker in launch.cleared, launch.converted, launch.embedded:
-        names += [marker.pattern.format(key=key) for key in marker.missing]
-    for path in map(Path, names):
-        path.parent.mkdir(parents=True, exist_ok=True)
-        path.touch()
-    for name in jobs.checkpoints():
-        write_json(Path(name), checkpoint)
-    software = {
-        "format": 1,
-        "halluscope": "",
-        "packages": {},
-        "files": dict.fromkeys(jobs.evidence(plan.runs), "0" * 64),
-    }
-    found = {
-        "checkpoints": {},
-        "encoder_checkpoint": checkpoint,
-        "thresholds": {},
-        "signatures": {},
-        "computed_with": [],
-    }
-    write_json(Path(paths.PROVENANCE), Provenance(**dict(plan), **software, **found))
-    note_finished(Path(paths.PROVENANCE))
+def placeholder_writer(folder):
+    """A stand-in for the jobs' Python. It leaves each output empty, but those that planning reads."""
+    with chdir(folder):
+        plan = load_plan([folder / "config.yaml"], {})
+        checkpoint, files = (
+            Checkpoint(digest="0", parameters=1),
+            dict.fromkeys(Jobs(plan).evidence(plan.runs), "0" * 64),
+        )
+        facts = {"format": 1, "halluscope": "", "packages": {}, "checkpoints": {}, "thresholds": {}, "signatures": {}}
+        provenance = Provenance(**dict(plan), **facts, encoder_checkpoint=checkpoint, computed_with=[], files=files)
+        write_json(Path("fetch_checkpoint.py"), checkpoint)
+        write_json(Path("provenance.py"), provenance)
+        note_finished(Path("provenance.py"))
+    (folder / "python").write_text(PLACEHOLDER_WRITER)
+    (folder / "python").chmod(0o755)
+    return folder / "python"
 
 
 def growth(folder):

@@ -11,7 +11,7 @@ from halluscope.checkpoint import count_parameters
 from halluscope.config.site import Site, read_site
 from halluscope.errors import HalluscopeError
 from halluscope.hardware import Hardware
-from halluscope.plan.resources import COSTS, Work, allowance, placement
+from halluscope.plan.resources import COSTS, Work, allowance, granted_device, placement
 
 WORK = st.builds(Work, st.integers(1, 10**11), st.sampled_from(["float32", "float16"]), st.integers(1, 10**6))
 
@@ -38,7 +38,7 @@ def test_memory_and_time_grow_with_the_model_and_the_attempt_up_to_the_sites_lim
 )
 def test_only_the_chosen_stages_ask_for_a_gpu_in_the_sites_way(option, expected):
     site = Site(gpu=option, gpu_stages=["translate"])
-    asked = {step: {key: value for key, value in placement(site, step).items() if value} for step in COSTS}
+    asked = {step: placement(site, step) | {"device": granted_device(site, step)} for step in COSTS}
     assert asked["convert"] == asked["translate"] == expected | {"device": "cuda"}
     assert asked["alti"] == asked["labse"] == {"device": "cpu"}
 

@@ -1,5 +1,5 @@
 from halluscope.cli import slurm
-from halluscope.plan.resources import RESOURCES, allowance, placement, work
+from halluscope.plan.resources import allowance, granted_device, placement, work
 from halluscope.settings import Run
 
 
@@ -12,6 +12,7 @@ localrules:
     fetch_archive,
     segments,
     preflight,
+    clear,
     import_translations,
     bleu,
     chrf,
@@ -39,13 +40,13 @@ def threads_of_site():
 def queued(step, marker=None):
     """A model's job's resources. Its input `checkpoint` tells the model's size once that is fetched."""
 
-    def resource(name):
-        def value(wildcards, input, attempt):
-            if name in ("mem_mb", "runtime"):
-                run = marker.missing[wildcards.key] if marker else Run(**wildcards)
-                return allowance(launch.site, step, work(plan, step, run, str(input.checkpoint)), attempt)[name]
-            return (placement(launch.site, step) if on_cluster() else {"device": "any"}).get(name)
+    def allowed(wildcards, input, attempt):
+        run = marker.missing[wildcards.key] if marker else Run(**wildcards)
+        return allowance(launch.site, step, work(plan, step, run, str(input.checkpoint)), attempt)
 
-        return value
-
-    return {name: resource(name) for name in RESOURCES}
+    return {
+        **placement(launch.site, step),
+        "device": lambda wildcards: granted_device(launch.site, step) if on_cluster() else "any",
+        "mem_mb": lambda wildcards, input, attempt: allowed(wildcards, input, attempt)["mem_mb"],
+        "runtime": lambda wildcards, input, attempt: allowed(wildcards, input, attempt)["runtime"],
+    }

@@ -28,7 +28,17 @@ rule clear:
     input:
         jobs.checks(),
     output:
-        touch(expand(CLEARED, key=launch.cleared.missing)),
+        CLEARED,
+    log:
+        "logs/clear/{key}.log",
+    wildcard_constraints:
+        key=one_of(launch.cleared.missing),
+    conda:
+        CORE
+    params:
+        runs=planned(lambda key: [identities.translations(*run) for run in launch.cleared.waiting(key)]),
+    shell:
+        "echo {params.runs} >{output} 2>{log}"
 
 
 rule convert:

@@ -39,14 +39,27 @@ class Marker(BaseModel, frozen=True):
         missing = {key: run for key, run in runs.items() if not Path(pattern.format(key=key)).exists()}
         return cls(pattern=pattern, keys={str(run): key for run, key in keys.items()}, missing=missing)
 
+    def waiting(self, key: str) -> list[Run]:
+        return [Run(*name.split()) for name, own in self.keys.items() if own == key]
+
     def path(self, **run: str) -> str:
         return self.pattern.format(key=self.keys[str(Run(**run))])
 
 
 def cleared(plan: Plan) -> Marker:
-    """A run's data, weights and settings have passed the checks, together with the rest of the config."""
+    """A run's data, weights and settings have passed the checks, together with the rest of the config.
+
+    The runs that are new at one time share a marker, which lists them, because a job with thousands
+    of outputs makes Snakemake's work grow with their square.
+    """
+    files = sorted(Path().glob(CLEARED.format(key="*")))
+    known = {identity: file.name for file in files for identity in file.read_text().split()}
     identities = Identities(Jobs(plan))
-    return Marker.look_up(CLEARED, ((run, identities.translations(*run)) for run in plan.runs))
+    wanted = {run: identities.translations(*run) for run in plan.runs}
+    new = {run: identity for run, identity in wanted.items() if identity not in known}
+    key = value_digest(list(new.values()))[:24]
+    keys = {str(run): known.get(identity, key) for run, identity in wanted.items()}
+    return Marker(pattern=CLEARED, keys=keys, missing={key: next(iter(new))} if new else {})
 
 
 def converted(plan: Plan) -> Marker:

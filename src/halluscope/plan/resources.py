@@ -7,13 +7,12 @@ from typing import Literal, NamedTuple
 from halluscope.checkpoint import Checkpoint
 from halluscope.config.schema import Precision
 from halluscope.config.site import GPU_OPTION, NeuralStage, Site
+from halluscope.hardware import Device
 from halluscope.job import read_record
 from halluscope.plan.plan import Plan
 from halluscope.settings import Run
 
 Step = Literal["convert", "translate", "alti", "labse"]
-RESOURCES = ["mem_mb", "runtime", "device", "gpu", "gpu_model", "gres", "constraint"]
-RESOURCES += ["slurm_account", "slurm_partition", "qos"]
 
 BASE_GB, BASE_MINUTES = 3, 10
 GPU_CORES = 40  # How many cores a GPU is taken to be worth
@@ -49,22 +48,18 @@ def work(plan: Plan, step: Step, run: Run, manifest: str) -> Work:
 
 
 def placement(site: Site, step: Step) -> dict[str, object]:
-    """Where a job runs. One that asked for no GPU takes none, even if its node has one."""
-    account = {"slurm_account": site.account, "qos": site.qos}
-    if COSTS[step].stage not in site.gpu_stages:
-        return account | {"slurm_partition": site.cpu_partition, "device": "cpu"}
-    option = GPU_OPTION.fullmatch(site.gpu)
-    assert option
-    gres = ":".join(filter(None, ["gpu", option["model"], "1"]))
-    gpu = {"gres": gres} if option["gres"] else {"gpu": 1, "gpu_model": option["model"]}
-    device = "cuda" if site.gpu_required else "any"
-    return {
-        **account,
-        **gpu,
-        "slurm_partition": site.gpu_partition,
-        "constraint": site.gpu_constraint,
-        "device": device,
-    }
+    """Where a job runs, in the names of Snakemake's Slurm plugin."""
+    asked: dict[str, object] = {"slurm_account": site.account, "qos": site.qos, "slurm_partition": site.cpu_partition}
+    if COSTS[step].stage in site.gpu_stages and (option := GPU_OPTION.fullmatch(site.gpu)):
+        gres = ":".join(filter(None, ["gpu", option["model"], "1"]))
+        asked |= {"gres": gres} if option["gres"] else {"gpu": 1, "gpu_model": option["model"]}
+        asked |= {"slurm_partition": site.gpu_partition, "constraint": site.gpu_constraint}
+    return {name: value for name, value in asked.items() if value}
+
+
+def granted_device(site: Site, step: Step) -> Device:
+    """A job that asked for no GPU takes none, even if its node has one."""
+    return "cpu" if COSTS[step].stage not in site.gpu_stages else "cuda" if site.gpu_required else "any"
 
 
 def allowance(site: Site, step: Step, work: Work, attempt: int) -> dict[str, int]:
