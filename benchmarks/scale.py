@@ -29,8 +29,9 @@ LANGUAGES = [language for language in Languages.built_in() if language.code != "
 HALLUSCOPE = "import sys, halluscope.cli; sys.executable = sys.argv.pop(1); halluscope.cli.main()"
 PLACEHOLDER_WRITER = """#!/bin/bash
 mapfile -t options <"${2#@}"
+outputs='(--output|--used|--directions|--levels|detect.py--sentences|lexical.py--(bleu|chrf|tng))$'
 for i in "${!options[@]}"; do
-    [[ ${1##*/}${options[i]} =~ (--output|--used|--directions|--levels|detect.py--sentences)$ ]] || continue
+    [[ ${1##*/}${options[i]} =~ $outputs ]] || continue
     if [[ -e ${1##*/} ]]; then cp "${1##*/}" "${options[i + 1]}"; else : >"${options[i + 1]}"; fi
 done
 """

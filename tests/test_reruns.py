@@ -228,7 +228,7 @@ def test_one_reference_line_edited(study):
 @pytest.mark.parametrize(
     ("stage", "computed", "changed"),
     [
-        ("tng", None, scores(["tng"], RUNS)),
+        ("lexical", None, scores(["bleu", "chrf", "tng"], RUNS)),
         ("alti", "alti", scores(["alti"], RUNS) | thresholds("a", "b")),
         ("convert", "translate", work_of(*RUNS[:3]) | thresholds("a", "b")),
     ],

@@ -30,7 +30,9 @@ def test_a_run_prints_its_tables_and_a_failed_check_costs_the_other_models_nothi
     outcome = study.run()
     assert outcome.computed == {"translate second toy en-de": 20}  # The same ids need no second ALTI+.
     assert "converting" not in outcome.output
-    assert {name for name in study.changed_since(times) if "/b/" in name} == {"scores/tng/b/toy/en-de.parquet"}
+    assert {name for name in study.changed_since(times) if "/b/" in name} == {
+        f"scores/{metric}/b/toy/en-de.parquet" for metric in ("bleu", "chrf", "tng")
+    }
     assert study.table("thresholds")["tng_n"].to_list() == [1, 1, 1, 1]
 
     assert halluscope("forget", "--dir", study.folder, "--model", "a", "--stage", "alti").status == 0

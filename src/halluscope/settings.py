@@ -117,6 +117,11 @@ class Tng(BaseModel, frozen=True):
     target_word_length: float | None
 
 
+class Lexical(BaseModel, frozen=True):
+    bleu_tokenizer: str
+    tng: Tng
+
+
 class Quantiles(BaseModel, frozen=True):
     quantile: float
     veto_quantile: float

@@ -60,10 +60,6 @@ def waiting(marker, method):
     return lambda key: method(**marker.missing[key]._asdict())
 
 
-def score_identity(metric):
-    return lambda wildcards: identities.scores(metric, **wildcards)
-
-
 def table(name):
     return report(
         paths.TABLE.replace("{table}", name),

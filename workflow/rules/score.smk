@@ -1,50 +1,22 @@
-rule bleu:
+rule lexical:
+    """Three cheap scores share a job, because each job costs a start-up and its place in the DAG."""
     input:
         translations=paths.TRANSLATIONS,
         pieces=jobs.pieces_file(),
     output:
-        paths.scores("bleu"),
+        bleu=paths.scores("bleu"),
+        chrf=paths.scores("chrf"),
+        tng=paths.scores("tng"),
     log:
-        "logs/bleu/{model}/{dataset}/{direction}.log",
+        "logs/lexical/{model}/{dataset}/{direction}.log",
     conda:
         CORE
     params:
-        tokenizer=planned(jobs.bleu_tokenizer),
-        identity=score_identity("bleu"),
+        settings=settings(jobs.lexical),
+        identity=planned(identities.lexical),
     shell:
-        "job bleu {log} --translations {input.translations} --tokenizer {params.tokenizer}"
-        " --pieces {input.pieces} --output {output}"
-
-
-rule chrf:
-    input:
-        paths.TRANSLATIONS,
-    output:
-        paths.scores("chrf"),
-    log:
-        "logs/chrf/{model}/{dataset}/{direction}.log",
-    conda:
-        CORE
-    params:
-        identity=score_identity("chrf"),
-    shell:
-        "job chrf {log} --translations {input} --output {output}"
-
-
-rule tng:
-    input:
-        paths.TRANSLATIONS,
-    output:
-        paths.scores("tng"),
-    log:
-        "logs/tng/{model}/{dataset}/{direction}.log",
-    conda:
-        CORE
-    params:
-        settings=settings(jobs.tng),
-        identity=score_identity("tng"),
-    shell:
-        "job tng {log} --settings {params.settings:q} --translations {input} --output {output}"
+        "job lexical {log} --settings {params.settings:q} --translations {input.translations}"
+        " --pieces {input.pieces} --bleu {output.bleu} --chrf {output.chrf} --tng {output.tng}"
 
 
 rule embed_sources:
@@ -84,7 +56,7 @@ rule labse:
     resources:
         **queued("labse"),
     params:
-        identity=score_identity("labse"),
+        identity=planned(identities.labse),
     shell:
         "job labse {log} --translations {input.translations} --encoder {input.checkpoint}"
         " --threads {threads} --device {resources.device} --identity {params.identity}"
@@ -106,7 +78,7 @@ rule alti:
         **queued("alti"),
     params:
         settings=settings(jobs.alti),
-        identity=score_identity("alti"),
+        identity=planned(identities.alti),
     shell:
         "job alti {log} --settings {params.settings:q} --translations {input.translations}"
         " --checkpoint {input.checkpoint} --threads {threads} --device {resources.device} --identity {params.identity}"

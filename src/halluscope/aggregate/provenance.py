@@ -66,12 +66,10 @@ def record(plan: Plan, results: Results) -> Record:
 
 def _require_own_results(plan: Plan, results: Results) -> None:
     """Nobody can recompute these without the models, so a file copied in from another run must not pass for ours."""
-    jobs = Jobs(plan)
-    identities = Identities(jobs)
+    identities = Identities(Jobs(plan))
     for run in plan.runs:
         expected = {paths.TRANSLATIONS: identities.translations(*run)}
-        neural = {"labse", "alti"}.intersection(jobs.metrics(run))
-        expected |= {paths.scores(metric): identities.scores(metric, *run) for metric in neural}
+        expected |= {paths.scores(metric): own for metric, own in identities.neural_scores(run).items()}
         for pattern, identity in expected.items():
             if identity_of(path := results.path(pattern, run)) != identity:
                 raise HalluscopeError(

@@ -13,6 +13,7 @@ from halluscope.console import USER_ERROR
 NOISE = re.compile("No SLURM account given|No account was given|Unable to guess SLURM|Both 'sacctmgr' and 'sshare'")
 AFTERMATH = re.compile("Exiting because a job execution failed|At least one job did not complete")
 NO_ROOM = re.compile("No space left on device|Disk quota exceeded")
+REFUSAL = re.compile(r"(?:error message was '|with exception: )(.*?)(?:'\.\n|For further error)", re.DOTALL)
 RESUME = "The same command resumes the run."
 
 
@@ -26,6 +27,7 @@ class Narrator(logging.Filter):
         """Whether the run has met a mistake that the user can fix, and has said which."""
         self._folder = folder
         self._names: dict[int, str] = {}
+        self._refusals: set[str] = set()
         self._silent = self._explaining = False
 
     def filter(self, record: Any) -> bool:
@@ -69,17 +71,16 @@ class Narrator(logging.Filter):
         if slurm_id := record.aux.get("external_jobid"):
             state = re.search(r"status is: '(\w+)'", record.rule_msg)
             _say(f"{name}: Slurm job {slurm_id} ended{f' as {state[1]}' if state else ''}. {_cause_in(log)}")
-        elif refusal := re.search(
-            r"The error message was '(.*?)'\.\n|exception: (.*)", record.rule_msg or "", re.DOTALL
-        ):
-            _say(
-                f"Error: Slurm did not take {name}. Check the site file. {' '.join((refusal[1] or refusal[2]).split())}"
-            )
+        elif refusal := REFUSAL.search(record.rule_msg or ""):
+            reason = " ".join(refusal[1].split())
+            if reason not in self._refusals:  # Every job and retry meets the same one.
+                _say(f"Error: Slurm did not take {name}. Check the site file. {reason}")
+            self._refusals.add(reason)
             self.explained = True
         elif self._explaining:  # The job has said it itself.
             self.explained = True
         else:
-            _say(f"{name} failed or was killed. Its output is in {log.absolute()}. {RESUME}")
+            _say(f"{name} failed or was killed. Its output is in {log.absolute()}")
 
 
 def _cause_in(log: Path) -> str:

@@ -3,10 +3,12 @@
 import io
 import logging
 import os
+import sys
 from contextlib import redirect_stderr
 from pathlib import Path
+from typing import Any
 
-from halluscope.cli.narrator import Narrator
+from halluscope.cli.narrator import RESUME, Narrator
 from halluscope.config.reader import read_yaml
 from halluscope.config.site import SITE_VARIABLE
 from halluscope.console import USER_ERROR, print_summary
@@ -20,22 +22,16 @@ SNAKEMAKE_SPEAKS = ["dryrun", "verbose", "printshellcmds", "unlock", "lint", "re
 def run(config: Path | None, folder: Path, site: Path | None, snakemake_args: list[str]) -> int:
     if config:
         read_yaml(config)  # Snakemake reads it first, and would answer a slip with a traceback.
-    from snakemake.cli import args_to_api, parse_args
+    from snakemake.cli import args_to_api
     from snakemake.logging import logger
 
     folder = folder.absolute()
     folder.mkdir(parents=True, exist_ok=True)
     if site:
         os.environ[SITE_VARIABLE] = str(site.absolute())
-    defaults = ["--profile", str(PROFILES / ("slurm" if site else "local"))]
-    ours = ["--snakefile", str(ROOT / "Snakefile"), "--directory", str(folder)]
-    with redirect_stderr(io.StringIO()) as said:  # Its note on the profile is noise, unless it then stops.
-        try:
-            parser, args = parse_args([*defaults, *snakemake_args, *ours])
-        except SystemExit as stop:
-            if stop.code:
-                raise HalluscopeError(f"snakemake: {said.getvalue().rpartition('error: ')[2].strip()}") from None
-            raise
+    parser, args = _parse("local", folder, snakemake_args)
+    if site or args.executor == "slurm":
+        parser, args = _parse("slurm", folder, snakemake_args)
     args.configfile = [path.absolute() for path in [config, *(args.configfile or [])] if path]
     narrator = Narrator(folder)
     logging.raiseExceptions = False  # On a full disk, each line for Snakemake's log would bring a traceback.
@@ -45,4 +41,20 @@ def run(config: Path | None, folder: Path, site: Path | None, snakemake_args: li
     if succeeded and narrator.nothing_to_do and not (args.targets or args.until or args.omit_from):
         os.chdir(folder)
         print_summary()
+    if not succeeded and not narrator.explained:
+        print(f"The run did not finish. {RESUME}", file=sys.stderr)
     return 0 if succeeded else USER_ERROR if narrator.explained else 1
+
+
+def _parse(profile: str, folder: Path, snakemake_args: list[str]) -> Any:
+    """The user's options override the profile's."""
+    from snakemake.cli import parse_args
+
+    ours = ["--snakefile", str(ROOT / "Snakefile"), "--directory", str(folder)]
+    with redirect_stderr(io.StringIO()) as said:  # Its note on the profile is noise, unless it then stops.
+        try:
+            return parse_args(["--profile", str(PROFILES / profile), *snakemake_args, *ours])
+        except SystemExit as stop:
+            if stop.code:
+                raise HalluscopeError(f"snakemake: {said.getvalue().rpartition('error: ')[2].strip()}") from None
+            raise

@@ -4,8 +4,6 @@ It is a parameter of the result's rule. File times would not do: once the folder
 been copied or touched, they no longer tell which scores are older than their translations.
 """
 
-from collections.abc import Iterable
-
 from halluscope.files import value_digest
 from halluscope.plan.jobs import Jobs
 from halluscope.settings import Run
@@ -27,27 +25,29 @@ class Identities:
     def translations(self, model: str, dataset: str, direction: str) -> str:
         return self._translations[Run(model, dataset, direction)]
 
-    def scores(self, metric: str, model: str, dataset: str, direction: str) -> str:
-        own: object = None
-        match metric:
-            case "bleu":
-                own = [self._jobs.bleu_tokenizer(direction), self._plan.pieces]
-            case "tng":
-                own = self._jobs.tng(direction)
-            case "labse":
-                own = self._plan.encoder
-            case "alti":
-                own = self._jobs.alti(model, dataset, direction)
-        return self._digest(metric, self.translations(model, dataset, direction), own)
+    def lexical(self, model: str, dataset: str, direction: str) -> str:
+        translations = self.translations(model, dataset, direction)
+        return self._digest("lexical", translations, self._jobs.lexical(direction), self._plan.pieces)
+
+    def labse(self, model: str, dataset: str, direction: str) -> str:
+        return self._digest("labse", self.translations(model, dataset, direction), self._plan.encoder)
+
+    def alti(self, model: str, dataset: str, direction: str) -> str:
+        run = Run(model, dataset, direction)
+        return self._digest("alti", self._translations[run], self._jobs.alti(*run))
+
+    def neural_scores(self, run: Run) -> dict[str, str]:
+        return {"labse": self.labse(*run)} | ({"alti": self.alti(*run)} if "alti" in self._jobs.metrics(run) else {})
 
     def thresholds(self, model: str) -> str:
-        scores = self._scores(self._plan.calibrations[model], only=("alti", "labse"))
+        scores = [self.neural_scores(run) for run in self._plan.calibrations[model]]
         return self._digest("detect", self._jobs.calibrating(model), scores)
 
     def sentences(self, study: str) -> str:
         settings = self._jobs.detection(study)
         thresholds = [self.thresholds(model) for model in settings.thresholds_of.values()]
-        return self._digest("detect", settings, thresholds, self._scores(self._plan.studies[study]))
+        scores = [[self.lexical(*run), self.neural_scores(run)] for run in self._plan.studies[study]]
+        return self._digest("detect", settings, thresholds, scores)
 
     def tables(self, study: str) -> str:
         return self._digest("aggregate", self._jobs.aggregation(study), self.sentences(study))
@@ -62,10 +62,6 @@ class Identities:
         return self._digest(
             "translate", run, self.segments(run.dataset, run.direction), weights, plan.layout(run), made
         )
-
-    def _scores(self, runs: Iterable[Run], only: tuple[str, ...] = ()) -> list[str]:
-        metrics = ((metric, run) for run in runs for metric in self._jobs.metrics(run))
-        return [self.scores(metric, *run) for metric, run in metrics if not only or metric in only]
 
     def _digest(self, stage: str, *parts: object) -> str:
         return value_digest([stage, self._plan.stage_versions[stage], *parts])[:24]

@@ -128,14 +128,14 @@ class Jobs:
         scorer = self.plan.config.scorer(model)
         return [paths.CHECKPOINT.format(model=scorer)] if scorer else []
 
-    def bleu_tokenizer(self, direction: str, **_: str) -> str:
-        default = self.plan.pieces.name if self.plan.pieces else self.plan.config.metrics.bleu_tokenizer
-        return self.plan.tokenizer_into.get(self.plan.direction(direction).target.code, default)
-
-    def tng(self, direction: str, **_: str) -> settings.Tng:
-        source, target = self.plan.direction(direction)
-        n = self.plan.config.detector.tng_n
-        return settings.Tng(n=n, source_word_length=source.word_length, target_word_length=target.word_length)
+    def lexical(self, direction: str, **_: str) -> settings.Lexical:
+        plan, (source, target) = self.plan, self.plan.direction(direction)
+        default = plan.pieces.name if plan.pieces else plan.config.metrics.bleu_tokenizer
+        lengths = {"source_word_length": source.word_length, "target_word_length": target.word_length}
+        return settings.Lexical(
+            bleu_tokenizer=plan.tokenizer_into.get(target.code, default),
+            tng=settings.Tng(n=plan.config.detector.tng_n, **lengths),
+        )
 
     def alti(self, model: str, dataset: str, direction: str) -> settings.Alti:
         entry = self.plan.entry(str(self.plan.config.scorer(model)))

@@ -1,4 +1,4 @@
-"""BLEU and chrF++, by sacrebleu, for each sentence and for the corpus."""
+"""The scores that need no model: TNG, and sacrebleu's BLEU and chrF++ for each sentence and for the corpus."""
 
 from pathlib import Path
 from typing import get_args
@@ -9,7 +9,15 @@ from sacrebleu.metrics.base import Metric
 from sentencepiece import SentencePieceProcessor
 
 from halluscope.config.schema import PlainTokenizer
+from halluscope.score.tng import score_tng
+from halluscope.settings import Lexical
 from halluscope.tables import SCORES
+
+
+def score_lexical(metric: str, rows: pl.DataFrame, settings: Lexical, pieces: Path | None) -> pl.DataFrame:
+    if metric == "bleu":
+        return score_bleu(rows, settings.bleu_tokenizer, pieces)
+    return score_chrf(rows) if metric == "chrf" else score_tng(rows, settings.tng)
 
 
 def score_bleu(rows: pl.DataFrame, tokenizer: str, pieces: Path | None) -> pl.DataFrame:

@@ -11,8 +11,7 @@ from halluscope.files import lines_digest
 from halluscope.plan.jobs import Jobs
 from halluscope.results import Results
 from halluscope.score.alti.translations import from_shares
-from halluscope.score.lexical import score_bleu, score_chrf
-from halluscope.score.tng import score_tng
+from halluscope.score.lexical import score_lexical
 from halluscope.settings import Run
 from halluscope.tables import ANSWERED, ROW, SCORES, TEXTS, conform, read_table
 from halluscope.verify.compare import checked, differences
@@ -54,10 +53,7 @@ class RunCheck:
         if metric == "alti":
             rows = rows.join(stored.select("id", "source_shares").unique("id"), on="id", how="left")
             return differences(stored, rows.select(*ROW, **from_shares(self._jobs.alti(**wildcards))), ["id"])
-        if metric == "bleu":
-            rows = score_bleu(rows, self._jobs.bleu_tokenizer(**wildcards), self._results.path(paths.BLEU_PIECES))
-        else:
-            rows = score_chrf(rows) if metric == "chrf" else score_tng(rows, self._jobs.tng(**wildcards))
+        rows = score_lexical(metric, rows, self._jobs.lexical(**wildcards), self._results.path(paths.BLEU_PIECES))
         return _lexical_differences(stored, conform(rows, SCORES[metric]), f"corpus_{metric}")
 
     def _whole_files(self, texts: pl.Series, digests: list[str], lines: list[int]) -> Iterator[str]:

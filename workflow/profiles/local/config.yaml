@@ -4,3 +4,5 @@ scheduler: greedy
 rerun-incomplete: true
 # A result of any size is compared by content, so touching or copying it reruns nothing.
 max-checksum-file-size: 1000000000000
+# After each job, Snakemake would look at the inputs of all the thousands that are ready.
+scheduler-subsample: 64

@@ -19,3 +19,4 @@ slurm-pass-command-as-script: true
 scheduler: greedy
 rerun-incomplete: true
 max-checksum-file-size: 1000000000000
+scheduler-subsample: 64
