@@ -1,8 +1,9 @@
-# For `snakemake --software-deployment-method conda`: the same pins as ./run installs.
+# For `snakemake --software-deployment-method conda` in a clone: the same pins as ./run installs.
 channels:
   - conda-forge
 dependencies:
   - python=3.11
   - pip
   - pip:
-      - -r ${HALLUSCOPE_ROOT}/envs/core.txt
+      - --constraint ${HALLUSCOPE_ROOT}/envs/core.txt
+      - --editable ${HALLUSCOPE_ROOT}[gpu]

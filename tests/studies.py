@@ -94,6 +94,10 @@ class Study:
         assert outcome.status == 0, outcome.output
         return outcome
 
+    def verify(self, *options):
+        outcome = halluscope("verify", self.folder, *options)
+        assert outcome.status == 0, outcome.output
+
     def read(self, name):
         path = self.folder / "results" / name
         return pl.read_csv(path, separator="\t") if path.suffix == ".tsv" else pl.read_parquet(path)

@@ -65,7 +65,7 @@ def test_a_killed_worker_and_a_killed_controller_lose_no_finished_chunk(study, t
     assert stored(study) == SENTENCES
     assert study.provenance()["files"] == straight.provenance()["files"]  # Translations and scores, byte for byte
     assert study.table("by_direction").equals(straight.table("by_direction"))
-    assert halluscope("verify", study.folder).status == 0
+    study.verify()
 
 
 @pytest.fixture

@@ -10,7 +10,7 @@ from ruamel.yaml import YAML
 import toy
 from cluster import running_slurm
 from halluscope.paths import ROOT
-from studies import Background, command, halluscope, wait_for
+from studies import Background, command, wait_for
 
 QUICKLY = ["--slurm-init-seconds-before-status-checks", "1", "--seconds-between-status-checks", "1"]
 SITE = {"account": "project", "gpu_partition": "graphics", "cpu_partition": "plain", "threads": 1}
@@ -55,7 +55,7 @@ def test_a_study_survives_the_queue_and_equals_a_local_run(cluster, submit, stud
     for name in "by_direction", "by_resource", "thresholds":
         assert study.table(name).equals(local.table(name))
     assert study.sentences().equals(local.sentences())
-    assert halluscope("verify", study.folder).status == 0
+    study.verify()
 
     jobs = cluster.jobs(study)
     assert {job["Account"] for job in jobs} == {"project"}

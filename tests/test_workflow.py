@@ -53,6 +53,8 @@ def test_files_alone_get_half_a_detector_and_no_full_rate(study):
     assert (row["total"], row["oscillatory"], row["oscillatory_rate"]) == (20, 1, 5)
     assert [row[key] for key in ("hallucinations", "rate", "ci_low", "ci_high", "detached")] == [None] * 5
     assert "Only oscillations are measured for 007" in outcome.output
+    study.verify("--explain", "main", "007", "en-de")
+    study.verify()
 
 
 def test_files_that_a_model_scores_get_what_its_own_translations_get(study, toys):
@@ -69,6 +71,7 @@ def test_files_that_a_model_scores_get_what_its_own_translations_get(study, toys
     assert study.table("thresholds")["calibrated_on"].to_list() == ["weights", "weights", "fixed"]
     assert study.table("by_direction", model="fixed")["detached"] == 20
     assert "copy (scored by weights)" in outcome.output
+    study.verify("--rescore", 20, "--weights", toys("nllb").folder, "--weights", study.config["metrics"]["labse"])
 
     assert halluscope("forget", "--dir", study.folder, "--model", "weights", "--stage", "alti").status == 0
     assert not list((study.folder / "results" / "scores" / "alti").rglob("*.parquet"))
@@ -94,6 +97,7 @@ def test_a_direction_with_only_skipped_sentences_has_no_rate(study, toys):
     study.run()
     row = study.table("by_direction", model="weights")
     assert (row["total"], row["skipped"], row["rate"], row["bleu"]) == (0, 20, None, None)
+    study.verify("--rescore", 2, "--weights", toys("t5").folder, "--weights", study.config["metrics"]["labse"])
 
 
 def test_the_way_files_were_saved_changes_nothing(study):
@@ -133,6 +137,7 @@ def test_flores_is_fetched_checked_and_joined(study, server, tmp_path):
 
     server.pages["/flores.tar.gz"] = whole
     study.run()
+    study.verify()
     joined = study.sentences()
     assert joined["source"].to_list() == texts["dev", "eng"] + texts["devtest", "eng"]
     assert joined["reference"].to_list() == joined["translation"].to_list()
@@ -141,6 +146,7 @@ def test_flores_is_fetched_checked_and_joined(study, server, tmp_path):
     study.write("ours/en-de.txt", texts["devtest", "deu"])
     study.run()
     assert study.sentences()["source"].to_list() == texts["devtest", "eng"][:5]
+    study.verify()
 
 
 def test_snakemake_runs_a_config_on_its_own_and_with_a_sentencepiece_file(study, tmp_path):

@@ -99,7 +99,7 @@ def write_tsv(table: pl.DataFrame, path: Path) -> None:
 
 def read_tsv(path: Path) -> pl.DataFrame:
     """Every cell as text, so that a model named 007 stays so."""
-    rows = pl.read_csv(path, separator="\t", infer_schema=False, glob=False)
+    rows = pl.read_csv(path, separator="\t", infer_schema=False, null_values=[""], glob=False)
     return rows.filter(pl.any_horizontal(pl.all().is_not_null()))  # An editor may add a blank line.
 
 

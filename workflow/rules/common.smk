@@ -37,7 +37,7 @@ identities = Identities(jobs)
 # paths of Python and of the scripts are kept out of the commands. Conda's environment finds its pins so too.
 os.environ.update(HALLUSCOPE_ROOT=str(paths.ROOT), HALLUSCOPE_PYTHON=sys.executable)
 if DeploymentMethod.CONDA in workflow.deployment_settings.deployment_method:
-    os.environ.update(HALLUSCOPE_PYTHON="python", PYTHONPATH=str(paths.PACKAGE.parent))
+    os.environ.update(HALLUSCOPE_PYTHON="python")
 shell.prefix('set -euo pipefail; source "$HALLUSCOPE_ROOT/workflow/scripts/job.sh"; ')
 
 
