@@ -37,7 +37,7 @@ def test_a_killed_worker_and_a_killed_controller_lose_no_finished_chunk(study, t
         before = len(list(study.folder.glob("cache/store/translate/**/*.parquet")))
         wait_for(lambda: len(list(study.folder.glob("cache/store/translate/**/*.parquet"))) > before)
         children = psutil.Process(run.process.pid).children(recursive=True)
-        return next(child for child in children if child.cmdline()[1].endswith("translate.py"))
+        return next(child for child in children if child.name().startswith("python"))
 
     with Background(tmp_path / "first.log", *study.words("--until", "translate")) as run:
         in_mid_translation(run).kill()

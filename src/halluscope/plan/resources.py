@@ -17,6 +17,8 @@ Step = Literal["convert", "translate", "alti", "labse"]
 BASE_GB, BASE_MINUTES = 3, 10
 GPU_CORES = 40  # How many cores a GPU is taken to be worth
 TIME_MARGIN = 3
+# On a CPU, each thread searches a batch. Its attention cache follows layers × width, which grow more slowly than size.
+MOST_SEARCHES, SEARCH_GB, SEARCH_EXPONENT = 4, 6, 0.7
 BYTES = {"float32": 4, "float16": 2, "bfloat16": 2, "int8": 4}  # int8 is made from, and scored in, float32.
 
 
@@ -29,10 +31,10 @@ class Cost(NamedTuple):
 
 
 COSTS: dict[Step, Cost] = {
-    "convert": Cost("translate", 3.5, 0),
-    "translate": Cost("translate", 2, 1.6),
-    "alti": Cost("alti", 2, 0.6),
-    "labse": Cost("labse", 2, 0.2),
+    "convert": Cost("translate", 3, 0),
+    "translate": Cost("translate", 1.5, 1.6),
+    "alti": Cost("alti", 1.5, 0.6),
+    "labse": Cost("labse", 1.5, 0.2),
 }
 
 
@@ -66,7 +68,10 @@ def allowance(site: Site, step: Step, work: Work, attempt: int) -> dict[str, int
     """Memory in MB and time in minutes. Each retry has half as much memory again, and twice the time."""
     cost, billions = COSTS[step], work.parameters / 1e9
     gigabytes = BASE_GB + cost.copies * billions * BYTES[work.precision]
-    cores = GPU_CORES if cost.stage in site.gpu_stages else site.threads
+    on_gpu = cost.stage in site.gpu_stages
+    if step == "translate" and not on_gpu:
+        gigabytes += min(site.threads, MOST_SEARCHES) * SEARCH_GB * billions**SEARCH_EXPONENT
+    cores = GPU_CORES if on_gpu else site.threads
     loading, computing = 2 * billions, work.sentences * billions * cost.core_seconds / cores / 60
     minutes = BASE_MINUTES + TIME_MARGIN * (loading + computing)
     return {
