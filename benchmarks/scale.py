@@ -2,7 +2,6 @@
 
 import argparse
 import json
-import os
 import random
 import subprocess
 import sys
@@ -26,6 +25,11 @@ sys.path.insert(0, str(paths.ROOT / "tests"))
 import toy
 
 LANGUAGES = [language for language in Languages.built_in() if language.code != "en"]
+# A child's peak memory starts at its parent's, so a small process stands between this one and the command.
+METER = """import resource, subprocess, sys
+subprocess.run(sys.argv[1:], check=True)
+print(resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss)
+"""
 HALLUSCOPE = "import sys, halluscope.cli; sys.executable = sys.argv.pop(1); halluscope.cli.main()"
 PLACEHOLDER_WRITER = """#!/bin/bash
 mapfile -t options <"${2#@}"
@@ -40,13 +44,10 @@ done
 def measure(*words, python=sys.executable):
     """Seconds, the most megabytes that any one process held, and the output."""
     started = time.perf_counter()
-    with tempfile.TemporaryFile("w+") as output:
-        process = subprocess.Popen([sys.executable, "-c", HALLUSCOPE, python, *words], stdout=output, stderr=output)
-        _, status, usage = os.wait4(process.pid, 0)
-        output.seek(0)
-        said = output.read()
-    assert status == 0, said
-    return time.perf_counter() - started, usage.ru_maxrss / 1024, said
+    command = [sys.executable, "-c", METER, sys.executable, "-c", HALLUSCOPE, python, *words]
+    done = subprocess.run(command, stdout=subprocess.PIPE, stderr=subprocess.STDOUT, text=True)
+    assert done.returncode == 0, done.stdout
+    return time.perf_counter() - started, int(done.stdout.split()[-1]) / 1024, done.stdout
 
 
 def save_config(folder, models, dataset, directions, **more):

@@ -1,14 +1,16 @@
 import json
 import os
+import pickle
 import shutil
 import threading
-from functools import cache
+from functools import cache, partial
 from hashlib import sha256
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from pathlib import Path
 
 import pytest
 import torch
+from filelock import FileLock
 from hypothesis import settings
 
 import toy
@@ -20,14 +22,30 @@ torch.set_num_threads(1)  # More do not speed up models this small, and stall on
 
 
 @pytest.fixture(scope="session")
-def toys(tmp_path_factory):
-    """A function from a name in `toy.ENTRIES` to its checkpoint, trained on first use."""
-    return cache(lambda name: toy.build(name, tmp_path_factory.mktemp(name)))
+def once(tmp_path_factory, worker_id):
+    """A function that builds a named thing in a folder, unless this or another of pytest's workers has."""
+    own = tmp_path_factory.getbasetemp()
+    shared = own if worker_id == "master" else own.parent
+
+    def built(name, build):
+        saved = shared / f"{name}.pickle"
+        with FileLock(shared / f"{name}.lock"):
+            if not saved.exists():
+                saved.write_bytes(pickle.dumps(build(shared / name)))
+        return pickle.loads(saved.read_bytes())
+
+    return built
 
 
 @pytest.fixture(scope="session")
-def encoder(tmp_path_factory):
-    return toy.build_encoder(tmp_path_factory.mktemp("encoder"))
+def toys(once):
+    """A function from a name in `toy.ENTRIES` to its checkpoint, trained on first use."""
+    return cache(lambda name: once(name, partial(toy.build, name)))
+
+
+@pytest.fixture(scope="session")
+def encoder(once):
+    return once("encoder", toy.build_encoder)
 
 
 @pytest.fixture
@@ -98,9 +116,13 @@ def hub(server, tmp_path):
 
 
 @pytest.fixture(scope="session")
-def finished(tmp_path_factory, toys, encoder):
+def finished(once, toys, encoder):
     """A study that has run, for tests to copy: `a` into German and French, and `b` and the files `ours` into German."""
-    study = Study(tmp_path_factory.mktemp("finished") / "study", encoder)
+    return once("finished", partial(run_finished, toys, encoder))
+
+
+def run_finished(toys, encoder, folder):
+    study = Study(folder / "study", encoder)
     for name, family in ("a", "m2m100"), ("b", "nllb"):
         shutil.copytree(toys(family).folder, study.folder / "weights" / name)
         study.add(name, toys(family).entry | {"source": f"weights/{name}"})
