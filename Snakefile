@@ -11,6 +11,7 @@ include: "workflow/rules/perturb.smk"
 include: "workflow/rules/translate.smk"
 include: "workflow/rules/score.smk"
 include: "workflow/rules/detect.smk"
+include: "workflow/rules/fallback.smk"
 include: "workflow/rules/aggregate.smk"
 
 
@@ -22,6 +23,17 @@ rule all:
     input:
         jobs.results(),
         paths.PROVENANCE,
+
+
+# Each study is a target. `halluscope run` narrows the plan to those that are named.
+for name in plan.studies.keys() - {own.name for own in workflow.rules}:
+
+    rule:
+        name:
+            name
+        input:
+            [*jobs.tables(name), *jobs.repaired(name)],
+            rules.all.input if name in aimed_at() else [],
 
 
 onstart:

@@ -73,7 +73,7 @@ class Pages(BaseHTTPRequestHandler):
         self.server.requests.append(self.path)
         found = self.server.pages.get(self.path.partition("?")[0])
         self.body, headers = found if isinstance(found, tuple) else (found or b"", {})
-        self.send_response(404 if found is None else 200)
+        self.send_response(404 if found is None else 401 if "X-Error-Code" in headers else 200)
         for name, value in {"Content-Length": len(self.body), **headers}.items():
             self.send_header(name, value)
         self.end_headers()
@@ -103,25 +103,27 @@ def chat():
 
 
 class Hub:
-    """A model hub with one model, org/model. `env` points a command at it."""
+    """A model hub on loopback. `env` points a command at it."""
 
     def __init__(self, server, cache):
         self.pages = server.pages
         self.env = {"HF_ENDPOINT": server.url, "HF_HOME": str(cache), "HF_HUB_CACHE": str(cache)}
         self.env |= {"HF_HUB_OFFLINE": "0", "HF_HUB_DISABLE_TELEMETRY": "1", "HF_TOKEN": ""}
 
-    def publish(self, commit, files):
-        info = json.dumps({"id": "org/model", "sha": commit, "siblings": [{"rfilename": name} for name in files]})
+    def publish(self, commit, files, repo="org/model", kind="model", gated=False):
+        info = json.dumps({"id": repo, "sha": commit, "siblings": [{"rfilename": name} for name in files]})
         tree = [{"type": "file", "path": name, "size": len(body), "oid": "0" * 40} for name, body in files.items()]
         for revision in "main", commit:
-            self.pages[f"/api/models/org/model/revision/{revision}"] = info.encode()
-            self.pages[f"/api/models/org/model/tree/{revision}"] = json.dumps(tree).encode()
+            self.pages[f"/api/{kind}s/{repo}/revision/{revision}"] = info.encode()
+            self.pages[f"/api/{kind}s/{repo}/tree/{revision}"] = json.dumps(tree).encode()
         for name, body in files.items():
             headers = {"X-Repo-Commit": commit, "ETag": f'"{sha256(body).hexdigest()}"'}
-            self.pages[f"/org/model/resolve/{commit}/{name}"] = body, headers
+            page = (b"", {"X-Error-Code": "GatedRepo"}) if gated else (body, headers)
+            self.pages[f"{'/datasets' * (kind == 'dataset')}/{repo}/resolve/{commit}/{name}"] = page
 
-    def publish_folder(self, commit, folder):
-        self.publish(commit, {path.name: path.read_bytes() for path in folder.iterdir()})
+    def publish_folder(self, commit, folder, repo="org/model"):
+        files = (path for path in folder.rglob("*") if path.is_file())
+        self.publish(commit, {str(path.relative_to(folder)): path.read_bytes() for path in files}, repo)
 
 
 @pytest.fixture

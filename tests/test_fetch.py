@@ -12,7 +12,7 @@ import toy
 from halluscope.errors import HalluscopeError, cause
 from halluscope.fetch.download import download, fetch_pieces
 from halluscope.paths import ROOT
-from halluscope.settings import Pieces
+from halluscope.settings import MetricFile
 from studies import command, flores_archive
 
 BODY = b"x" * 5000
@@ -36,7 +36,7 @@ def test_a_failed_download_keeps_its_cause_and_no_file(server, tmp_path, page, d
 def test_a_sentencepiece_model_is_kept_only_if_it_is_whole(server, tmp_path, monkeypatch):
     monkeypatch.setenv("HALLUSCOPE_CACHE", str(tmp_path / "out"))
     toy.train_pieces(tmp_path / "original")
-    whole, pieces = (tmp_path / "original").read_bytes(), Pieces(name="flores101", url=f"{server.url}/spm")
+    whole, pieces = (tmp_path / "original").read_bytes(), MetricFile(name="flores101", url=f"{server.url}/spm")
     for broken in b"", b"<html>Sign in</html>", whole[: len(whole) // 2]:
         server.pages["/spm"] = broken
         with pytest.raises(HalluscopeError, match="not a whole SentencePiece model"):

@@ -3,9 +3,11 @@
 import re
 from fnmatch import fnmatchcase
 from pathlib import Path
+from typing import Literal, NamedTuple
 
 from pydantic import BaseModel
 
+from halluscope.config.reader import read_yaml
 from halluscope.errors import HalluscopeError
 from halluscope.inputs import Inputs
 
@@ -28,17 +30,50 @@ SETTINGS_FILES = [
     "*.spm",
     "[0-9]_*/*",  # The later modules of a sentence encoder
 ]
-# In the order that `transformers` prefers.
-WEIGHT_FORMATS = [["model*.safetensors*"], ["pytorch_model*.bin*"]]
+TOKENIZER_FILES = ["tokenizer*.json", "vocab.*", "*.model"]
+Kind = Literal["model", "comet", "tokenizer"]
+
+
+class Files(NamedTuple):
+    config: str
+    settings: list[str]
+    weights: list[list[str]]
+    """Its formats, the preferred one first."""
+    needs: str
+
+
+FILES: dict[Kind, Files] = {
+    "model": Files(
+        "config.json",
+        SETTINGS_FILES,
+        [["model*.safetensors*"], ["pytorch_model*.bin*"]],
+        "a `transformers` checkpoint: it needs config.json, and model.safetensors or pytorch_model.bin",
+    ),
+    "comet": Files(
+        "hparams.yaml",
+        ["hparams.yaml"],
+        [["checkpoints/model.ckpt"]],
+        "a COMET checkpoint: it needs hparams.yaml and checkpoints/model.ckpt",
+    ),
+    "tokenizer": Files(
+        "config.json",
+        ["config.json", "special_tokens_map.json", "added_tokens.json"],
+        [TOKENIZER_FILES],
+        "an encoder for COMET: it needs config.json and a tokenizer",
+    ),
+}
 
 
 class Checkpoint(BaseModel, frozen=True):
+    kind: Kind = "model"
     digest: str
     hub: str | None = None
     revision: str | None = None
     files: dict[str, str] = {}
     parameters: int
     """About how many, from the size of the files."""
+    tokenizer: "Checkpoint | None" = None
+    """For COMET, that of its encoder."""
 
     def folder(self) -> Path:
         if not self.hub:
@@ -56,13 +91,13 @@ class Checkpoint(BaseModel, frozen=True):
 
         found = {name: try_to_load_from_cache(str(self.hub), name, revision=self.revision) for name in self.files}
         whole = all(isinstance(path, str) for path in found.values())
-        return Path(str(found["config.json"])).parent if whole else None
+        return Path(str(found[FILES[self.kind].config])).parent if whole else None
 
 
-def count_parameters(folder: Path) -> int:
+def count_parameters(folder: Path, kind: Kind) -> int:
     """A sentence encoder or a broken folder may say nothing of its precision. Float32 is assumed then."""
-    size = sum((folder / name).stat().st_size for name in checkpoint_files(folder))
-    half = re.search(rb'dtype"\s*:\s*"b?float16"', (folder / "config.json").read_bytes())
+    size = sum((folder / name).stat().st_size for name in checkpoint_files(folder, kind))
+    half = re.search(rb'dtype"\s*:\s*"b?float16"', (folder / FILES[kind].config).read_bytes())
     return size // (2 if half else 4)
 
 
@@ -71,12 +106,18 @@ def matching_files(folder: Path, patterns: list[str]) -> list[str]:
     return sorted({name for name in names if (folder / name).is_file() and not fnmatchcase(name, "*/.*")})
 
 
-def checkpoint_files(folder: Path) -> list[str]:
+def checkpoint_files(folder: Path, kind: Kind = "model") -> list[str]:
     """The files that decide what a model computes. A trainer's logs and optimiser state are not among them."""
-    weights = next(filter(None, (matching_files(folder, patterns) for patterns in WEIGHT_FORMATS)), None)
-    if not weights or not (folder / "config.json").is_file():
-        raise HalluscopeError(
-            f"{folder} is not a `transformers` checkpoint: "
-            "it needs config.json, and model.safetensors or pytorch_model.bin."
-        )
-    return sorted(matching_files(folder, SETTINGS_FILES) + weights)
+    files = FILES[kind]
+    weights = next(filter(None, (matching_files(folder, patterns) for patterns in files.weights)), None)
+    if not weights or not (folder / files.config).is_file():
+        raise HalluscopeError(f"{folder} is not {files.needs}.")
+    return sorted(matching_files(folder, files.settings) + weights)
+
+
+def encoder_name(comet: Path) -> str:
+    """The hub model or folder that a COMET checkpoint was built on."""
+    path = comet / FILES["comet"].config
+    if not (name := read_yaml(path, "COMET's hparams.yaml").get("pretrained_model")):
+        raise HalluscopeError(f"{path} does not name its `pretrained_model`.")
+    return str(name)

@@ -55,7 +55,7 @@ def _unanswered(jobs: Jobs, run: Run, to_make: Collection[str]) -> set[str] | No
 
     if (name := paths.SEGMENTS.format(**run._asdict())) not in to_make:
         segments = read_table(Path(name))
-    elif jobs.plan.base(run) == run and not jobs.downloaded(run.dataset):
+    elif jobs.plan.base(run) == run and not jobs.plan.parallel(run).fetched:
         segments = read_segments(jobs.plan.parallel(run), None)
     else:
         return None

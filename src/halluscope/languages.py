@@ -1,6 +1,7 @@
 """Languages, their many spellings, and directions."""
 
 import csv
+import re
 from collections.abc import Iterable, Iterator
 from difflib import SequenceMatcher
 from functools import cache
@@ -13,6 +14,13 @@ from halluscope.paths import ROOT
 
 Resource = Literal["low", "mid", "high", "unknown"]
 RESOURCE_LEVELS: tuple[Resource, ...] = ("low", "mid", "high", "unknown")
+SIDES = ["xx-en", "en-xx", "xx-yy"]
+REGIONAL = re.compile(r"([a-z]{2,3})_([a-z]{2})")
+# A prompt names the region only where a set has two varieties of the language.
+REGIONS = {
+    **{"BR": "Brazil", "PT": "Portugal", "CA": "Canada", "FR": "France", "KE": "Kenya", "TZ": "Tanzania"},
+    **{"EG": "Egypt", "SA": "Saudi Arabia", "ER": "Eritrea", "ET": "Ethiopia"},
+}
 
 
 class Language(BaseModel, frozen=True):
@@ -25,9 +33,21 @@ class Language(BaseModel, frozen=True):
     word_length: float | None = None
     """Characters to a word, for a language written without spaces."""
     aliases: str = ""
+    variant_of: str | None = None
+    """For a regional variety such as pt_BR, the language whose tags, word lists and coverage it shares."""
+
+    @property
+    def base(self) -> str:
+        return self.variant_of or self.code
+
+    def in_region(self, region: str) -> "Language":
+        name = f"{self.name} ({REGIONS[region]})" if region in REGIONS else self.name
+        return self.model_copy(update={"code": f"{self.code}_{region}", "name": name, "variant_of": self.code})
 
     @property
     def spellings(self) -> list[str]:
+        if self.variant_of:
+            return [self.code]
         codes = [self.code, self.m2m100, self.flores101, *self.aliases.split(), self.nllb]
         return list(dict.fromkeys(code for code in codes if code))
 
@@ -38,6 +58,11 @@ class Direction(NamedTuple):
 
     def __str__(self) -> str:
         return f"{self.source.code}-{self.target.code}"
+
+    @property
+    def side(self) -> str:
+        """Into English, out of it, or neither."""
+        return "xx-en" if self.target.base == "en" else "en-xx" if self.source.base == "en" else "xx-yy"
 
     @property
     def resource(self) -> Resource:
@@ -72,7 +97,11 @@ class Languages:
         self._by_spelling.update({spelling.lower(): language for spelling in language.spellings})
 
     def get(self, spelling: str) -> Language | None:
-        return self._by_spelling.get(spelling.strip().lower())
+        key = spelling.strip().lower()
+        if key not in self._by_spelling and (parts := REGIONAL.fullmatch(key)) and (base := self.get(parts[1])):
+            regional = base.in_region(parts[2].upper())
+            return self._by_spelling.get(regional.code.lower(), regional)
+        return self._by_spelling.get(key)
 
     def __getitem__(self, spelling: str) -> Language:
         if language := self.get(spelling):
@@ -91,7 +120,7 @@ class Languages:
     def direction(self, spelling: str) -> Direction:
         codes = spelling.split("-")
         if len(codes) != 2:
-            raise HalluscopeError(f"'{spelling}' is not a direction. Write two languages, such as en-de.")
+            raise HalluscopeError(f"'{spelling}' is not a direction. Write two languages, such as en-de or en-pt_BR.")
         direction = Direction(self[codes[0]], self[codes[1]])
         if direction.source == direction.target:
             raise HalluscopeError(f"'{spelling}' has the same language on both sides.")

@@ -11,6 +11,8 @@ QUICK_STUDY = ROOT / "config" / "config.yaml"
 # Results
 CHECKPOINT = "results/checkpoints/{model}.json"
 ENCODER = "results/metrics/labse.json"
+COMET = "results/metrics/{metric}.json"
+WORD_LISTS = "results/metrics/toxicity.parquet"
 BLEU_PIECES = "results/metrics/bleu_tokenizer.model"
 SEGMENTS = "results/segments/{dataset}/{direction}.parquet"
 TRANSLATIONS = "results/translations/{model}/{dataset}/{direction}.parquet"
@@ -18,6 +20,9 @@ SCORES = "results/scores/{metric}/{model}/{dataset}/{direction}.parquet"
 RECOGNISER = "results/speech/{study}/recogniser.json"
 TRANSCRIPTS = "results/speech/{study}/{direction}.parquet"
 TRIALS = "results/trials/{study}/{model}/{direction}.parquet"
+TRAITS = "results/traits/{study}/{model}.parquet"
+REPAIRED = "results/repaired/{study}.parquet"
+REPAIRED_TEXT = "results/repaired/{study}/{model}/{direction}.txt"
 REPLIES = "results/replies"
 THRESHOLDS = "results/thresholds/{model}.json"
 SENTENCES = "results/sentences/{study}.parquet"
@@ -29,7 +34,7 @@ CACHE_VARIABLE = "HALLUSCOPE_CACHE"
 
 # Bookkeeping
 STATE = Path(".halluscope")
-DOWNLOADED = f"{STATE}/downloaded/{{sha256}}.json"
+DOWNLOADED = f"{STATE}/downloaded/{{checksum}}.json"
 PREFLIGHT = f"{STATE}/preflight/{{model}}"
 RECORDINGS = f"{STATE}/recordings/{{study}}/{{direction}}"
 READY = f"{STATE}/ready"
@@ -50,5 +55,5 @@ STORED = {
     "translate": [TRANSLATIONS, TRIALS],
     "transcribe": [TRANSCRIPTS],
     "alti": [scores("alti")],
-    "labse": [scores("labse")],
+    **{metric: [scores(metric)] for metric in ("labse", "comet", "cometkiwi")},
 }

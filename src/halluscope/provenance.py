@@ -21,6 +21,7 @@ class Record(BaseModel, frozen=True):
 
     checkpoints: dict[str, Checkpoint]
     encoder_checkpoint: Checkpoint | None
+    comet_checkpoints: dict[str, Checkpoint] = {}
     recognisers: dict[str, Checkpoint] = {}
     thresholds: dict[str, dict[str, Any]]
     signatures: dict[str, list[str]]

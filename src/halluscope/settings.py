@@ -10,6 +10,7 @@ from halluscope.config.schema import Detector
 from halluscope.families import FamilyName
 from halluscope.languages import Resource
 
+CometMetric = Literal["comet", "cometkiwi"]
 SOURCE = "\0"  # No text file can hold it.
 
 
@@ -34,11 +35,18 @@ class Origin(BaseModel, frozen=True):
 
 class Archive(BaseModel, frozen=True):
     url: str
-    sha256: str
+    checksum: str
+    """SHA-256, or the MD5 that sacrebleu gives for a WMT set."""
 
 
-class Pieces(BaseModel, frozen=True):
-    """BLEU's SentencePiece model: a published one, or the user's file that has this digest."""
+class Comet(BaseModel, frozen=True):
+    weights: Origin
+    tokenizer: Origin | None
+    """None if it is the hub model that the fetched checkpoint names."""
+
+
+class MetricFile(BaseModel, frozen=True):
+    """A metric's file, such as BLEU's SentencePiece model: a published one, or the user's that has this digest."""
 
     name: str
     url: str | None = None
@@ -46,7 +54,7 @@ class Pieces(BaseModel, frozen=True):
 
 
 class Parallel(BaseModel, frozen=True):
-    """The files of a direction, in order: digests of the user's files, or names in an archive."""
+    """The files of a direction, in order: digests of the user's files, or names in an archive or on the hub."""
 
     dataset: str
     direction: str
@@ -54,6 +62,21 @@ class Parallel(BaseModel, frozen=True):
     references: list[str]
     lines: list[int]
     limit: int | None
+    layout: Literal["plain", "flores_plus", "tico19", "tmx", "wmt", "wmt24pp"] = "plain"
+    archive: str | None = None
+    """Its checksum."""
+    hub: Origin | None = None
+    test_set: tuple[str, str] | None = None
+    """sacrebleu's names for a WMT set and its pair."""
+
+    @property
+    def counted(self) -> bool:
+        """Whether `lines` and `size` are exact. Otherwise they are upper bounds, until the files are read."""
+        return self.layout == "plain"
+
+    @property
+    def fetched(self) -> bool:
+        return bool(self.archive or self.hub)
 
     @property
     def size(self) -> int:

@@ -27,6 +27,8 @@ OUTPUT: Schema = {"translation": pl.String, "status": pl.String, **TOKENS}
 ANSWER: Schema = {"translation": pl.String, "status": pl.String, "reply": pl.String, "cleaned": pl.Boolean}
 
 SEGMENTS: Schema = {"dataset": pl.String, "direction": pl.String, "id": pl.Int64, **TEXTS}
+# `rows` is how many the dataset's files have, and `origin` is the archive or commit that they came from.
+TEST_SET: Schema = {**SEGMENTS, "rows": pl.Int64, "origin": pl.String}
 CANDIDATES: Schema = {**SEGMENTS, "mean_bleu": pl.Float64}
 PERTURBED: Schema = {**SEGMENTS, "sentence": pl.Int64, "perturbation": pl.String}
 TRANSCRIPTS: Schema = {
@@ -42,12 +44,16 @@ def _lexical(metric: str) -> Schema:
     return {**ROW, **scores, "signature": pl.String, "corpus_signature": pl.String}
 
 
+def _neural(metric: str) -> Schema:
+    return {metric: pl.Float64, f"{metric}_truncated": pl.Boolean}
+
+
 # A score table has a row for each answered translation.
 SCORES: dict[str, Schema] = {
     "bleu": _lexical("bleu"),
     "chrf": _lexical("chrf"),
     "tng": {**ROW, "tng": pl.Int32},
-    "labse": {**ROW, "labse": pl.Float64, "labse_truncated": pl.Boolean, **COMPUTED_WITH},
+    **{metric: {**ROW, **_neural(metric), **COMPUTED_WITH} for metric in ("labse", "comet", "cometkiwi")},
     "alti": {
         **ROW,
         "alti": pl.Float64,
@@ -62,14 +68,25 @@ SENTENCE_SCORES: Schema = {
     "bleu": pl.Float64,
     "chrf": pl.Float64,
     "tng": pl.Int32,
-    "labse": pl.Float64,
-    "labse_truncated": pl.Boolean,
+    **_neural("labse"),
     "alti": pl.Float64,
     "logprob": pl.Float64,
     "alti_truncated": pl.Boolean,
+    **_neural("comet"),
+    **_neural("cometkiwi"),
 }
 VERDICTS: Schema = {"oscillatory": pl.Boolean, "detached": pl.Boolean, "hallucination": pl.Boolean}
 SENTENCES: Schema = {**ROW, **TEXTS, **ANSWER, **SENTENCE_SCORES, **VERDICTS}
+WORD_LISTS: Schema = {"language": pl.String, "entry": pl.String}
+# What can be told of a translation by itself
+TRAITS: Schema = {
+    **ROW,
+    **dict.fromkeys(["toxic", "added_toxicity"], pl.Boolean),
+    "toxic_words": pl.List(pl.String),
+    "off_target": pl.Boolean,
+    "off_target_language": pl.String,
+    "copy": pl.Boolean,
+}
 
 # The rows in a rate's denominator. The others are skipped: they have no scores and no verdicts.
 ANSWERED = pl.col("status").is_in(["ok", "empty", "truncated"])

@@ -35,3 +35,12 @@ def require_aligned(first: object, first_lines: int, second: object, second_line
             f"{first} has {first_lines} lines but {second} has {second_lines}. "
             "They need one line for each segment, and a blank line counts as a segment."
         )
+
+
+def require_line_for_each(name: object, lines: int, run: tuple[str, str, str], segments: int, rows: int) -> None:
+    """Translations are of a run's segments, or of all the rows of the dataset's files."""
+    if lines not in (segments, rows):
+        raise HalluscopeError(
+            f"{name} has {lines} lines but the dataset {run[1]} has {segments} for {run[2]}. "
+            "It needs one line for each segment, and a blank line counts as one."
+        )

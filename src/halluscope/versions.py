@@ -15,6 +15,9 @@ STAGE_VERSIONS = {
     "lexical": 1,
     "labse": 1,
     "alti": 1,
+    "comet": 1,
+    "cometkiwi": 1,
+    "traits": 1,
     "detect": 1,
     "aggregate": 1,
 }

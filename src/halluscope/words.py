@@ -2,6 +2,10 @@
 
 import re
 import unicodedata
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    import polars as pl
 
 # A Latin word or a number is one token, or a name that recurs in a Chinese sentence would look like a loop.
 CHARACTERS = re.compile(r"[0-9A-Za-zÀ-ɏ]+|\S")
@@ -15,3 +19,9 @@ def plain_tokens(text: str, word_length: float | None) -> list[str]:
     """In lower case and without punctuation. An apostrophe joins its neighbours, and other marks part them."""
     folded = re.sub("['’]", "", unicodedata.normalize("NFKC", text).casefold())
     return tokens_of("".join(c if unicodedata.category(c)[0] in "LMN" else " " for c in folded), word_length)
+
+
+def plain(texts: "pl.Expr", between: str = " ") -> "pl.Expr":
+    """Whole columns in lower case, with only `between` between their runs of letters and digits."""
+    folded = texts.str.normalize("NFKC").str.to_lowercase()
+    return folded.str.replace_all(r"[^\p{L}\p{M}\p{N}]+", between).str.strip_chars()

@@ -10,6 +10,8 @@ localrules:
     fetch_encoder,
     fetch_recogniser,
     fetch_bleu_tokenizer,
+    fetch_comet,
+    fetch_toxicity,
     fetch_archive,
     segments,
     preflight,
@@ -22,6 +24,8 @@ localrules:
     ask_trials,
     lexical,
     calibrate,
+    traits,
+    hallucinated,
     detect,
     summary,
     provenance,
@@ -40,7 +44,7 @@ def job_threads(wildcards):
     return launch.site.threads if on_cluster() else workflow.cores
 
 
-def run_work(**wildcards):
+def run_work(metric=None, **wildcards):
     """A job's run, and how many texts it has at most."""
     run = jobs.run_of(**wildcards)
     return run, most_trials(plan, wildcards["study"], run) if "study" in wildcards else most_segments(plan, run)

@@ -16,9 +16,9 @@ from halluscope.plan.changes import print_changes
 from halluscope.plan.history import HISTORY, check_history, history, last_finished
 from halluscope.plan.identities import Identities
 from halluscope.plan.jobs import Jobs
-from halluscope.plan.launch import Launch
+from halluscope.plan.launch import Launch, aimed_at
 from halluscope.plan.markers import CLEARED, CONVERTED, EMBEDDED
-from halluscope.plan.studies import CANDIDATES, PERTURBED, TABLES
+from halluscope.plan.studies import CANDIDATES, HALLUCINATED, PERTURBED, TABLES
 from halluscope.results import HERE
 from halluscope.settings import Run
 
@@ -46,7 +46,7 @@ with stopping_on_mistakes():
         launch = Launch.frozen()
     else:
         finished = last_finished()
-        launch = Launch.prepare(workflow.configfiles, workflow.config_settings.config)
+        launch = Launch.prepare(workflow.configfiles, workflow.config_settings.config, finished)
         check_history()
         atexit.register(explain_dry_run, os.getcwd())
 plan = launch.plan

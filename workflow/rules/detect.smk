@@ -3,6 +3,7 @@ rule calibrate:
         HISTORY,
         alti=lambda wildcards: jobs.calibration_scores(wildcards.model, "alti"),
         labse=lambda wildcards: jobs.calibration_scores(wildcards.model, "labse"),
+        cometkiwi=lambda wildcards: jobs.calibration_scores(wildcards.model, "cometkiwi"),
     output:
         paths.THRESHOLDS,
     log:
@@ -15,7 +16,7 @@ rule calibrate:
         history=planned(history),
     shell:
         "job calibrate {log} --settings {params.settings:q} --alti {input.alti} --labse {input.labse}"
-        " --output {output}"
+        " --cometkiwi {input.cometkiwi} --output {output}"
 
 
 rule detect:

@@ -64,11 +64,45 @@ rule fetch_bleu_tokenizer:
         "job fetch_bleu_tokenizer {log} --pieces {params.pieces:q} --output {output}"
 
 
+rule fetch_comet:
+    input:
+        HISTORY,
+    output:
+        paths.COMET,
+    log:
+        "logs/fetch_comet/{metric}.log",
+    wildcard_constraints:
+        metric=one_of(plan.comets),
+    conda:
+        CORE
+    params:
+        comet=settings(lambda metric: plan.comets[metric]),
+        history=planned(history),
+    shell:
+        "job fetch_comet {log} --metric {wildcards.metric} --comet {params.comet:q} --output {output}"
+
+
+rule fetch_toxicity:
+    input:
+        HISTORY,
+    output:
+        paths.WORD_LISTS,
+    log:
+        "logs/fetch_toxicity.log",
+    conda:
+        CORE
+    params:
+        lists=settings(lambda: plan.word_lists),
+        history=planned(history),
+    shell:
+        "job fetch_toxicity {log} --lists {params.lists:q} --output {output}"
+
+
 rule fetch_archive:
     output:
         paths.DOWNLOADED,
     log:
-        "logs/fetch_archive/{sha256}.log",
+        "logs/fetch_archive/{checksum}.log",
     conda:
         CORE
     params:
@@ -94,4 +128,4 @@ rule segments:
         identity=planned(identities.segments),
         history=planned(history),
     shell:
-        "job segments {log} --parallel {params.parallel:q} --downloaded {input.downloaded} --output {output}"
+        "job fetch_segments {log} --parallel {params.parallel:q} --downloaded {input.downloaded} --output {output}"

@@ -87,3 +87,43 @@ rule alti:
         "job alti {log} --settings {params.settings:q} --translations {input.translations}"
         " --checkpoint {input.checkpoint} --threads {threads} --device {resources.device} --identity {params.identity}"
         " --bleu {input.bleu} --under {params.under} --output {output}"
+
+
+rule comet:
+    input:
+        translations=paths.TRANSLATIONS,
+        bleu=planned(jobs.sifting_scores),
+        checkpoint=paths.COMET,
+    output:
+        paths.SCORES,
+    log:
+        "logs/{metric}/{model}/{dataset}/{direction}.log",
+    wildcard_constraints:
+        metric=one_of(plan.comets),
+    conda:
+        CORE
+    threads: job_threads
+    resources:
+        **queued("comet"),
+    params:
+        under=lambda wildcards: jobs.only_under(**wildcards) or 0,
+        identity=planned(identities.comet),
+    shell:
+        "job score_comet {log} --metric {wildcards.metric} --translations {input.translations}"
+        " --checkpoint {input.checkpoint} --threads {threads} --device {resources.device} --identity {params.identity}"
+        " --bleu {input.bleu} --under {params.under} --output {output}"
+
+
+rule traits:
+    input:
+        planned(jobs.trait_inputs),
+    output:
+        paths.TRAITS,
+    log:
+        "logs/traits/{study}/{model}.log",
+    conda:
+        CORE
+    params:
+        identity=planned(identities.traits),
+    shell:
+        "job traits {log} --study {wildcards.study} --model {wildcards.model} --output {output}"

@@ -158,6 +158,7 @@ rule ask_trials:
 rule import_translations:
     input:
         segments=paths.SEGMENTS,
+        test_set=planned(jobs.whole_set),
         scorer=planned(jobs.scorer_checkpoint),
         cleared=awaited(launch.cleared),
     output:
@@ -173,5 +174,5 @@ rule import_translations:
         identity=planned(identities.translations),
     shell:
         "job import_translations {log} --settings {params.settings:q} --segments {input.segments}"
-        " --scorer {input.scorer} --identity {params.identity}"
+        " --test-set {input.test_set} --scorer {input.scorer} --identity {params.identity}"
         " --output {output}"

@@ -8,8 +8,8 @@ from halluscope.job import run_job
 from halluscope.settings import Calibrating
 
 
-def main(settings: Calibrating, alti: list[Path], labse: list[Path], output: Path) -> None:
-    write_json(output, calibrate(settings, alti, labse))
+def main(settings: Calibrating, alti: list[Path], labse: list[Path], cometkiwi: list[Path], output: Path) -> None:
+    write_json(output, calibrate(settings, {"alti": alti, "labse": labse, "cometkiwi": cometkiwi}))
 
 
 if __name__ == "__main__":

@@ -4,10 +4,10 @@ from pathlib import Path
 
 from halluscope.fetch.download import fetch_pieces
 from halluscope.job import run_job
-from halluscope.settings import Pieces
+from halluscope.settings import MetricFile
 
 
-def main(pieces: Pieces, output: Path) -> None:
+def main(pieces: MetricFile, output: Path) -> None:
     fetch_pieces(pieces, output)
 
 

@@ -9,9 +9,10 @@ from halluscope.tables import TRANSLATIONS, read_table, write_table
 from halluscope.translate.imported import import_translations
 
 
-def main(settings: Imported, segments: Path, scorer: Path | None, identity: str, output: Path) -> None:
+def main(settings: Imported, segments: Path, test_set: Path, scorer: Path | None, identity: str, output: Path) -> None:
     weights = read_record(Checkpoint, scorer) if scorer else None
-    write_table(import_translations(read_table(segments), settings, weights), TRANSLATIONS, output, identity)
+    rows = import_translations(read_table(segments), read_table(test_set), settings, weights)
+    write_table(rows, TRANSLATIONS, output, identity)
 
 
 if __name__ == "__main__":

@@ -49,6 +49,9 @@ def record(plan: Plan, results: Results) -> Record:
             for model in sorted(plan.weights)
         },
         encoder_checkpoint=read_record(Checkpoint, results.path(paths.ENCODER)) if plan.encoder else None,
+        comet_checkpoints={
+            name: read_record(Checkpoint, results.path(paths.COMET, metric=name)) for name in plan.comets
+        },
         recognisers={
             study: read_record(Checkpoint, results.path(paths.RECOGNISER, study=study)) for study in sorted(plan.speech)
         },

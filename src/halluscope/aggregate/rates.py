@@ -3,11 +3,11 @@
 from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 from statistics import fmean, median
-from typing import Any
+from typing import Any, cast
 
 import polars as pl
 
-from halluscope.aggregate.intervals import mean_rate_interval
+from halluscope.aggregate.intervals import mean_rate_interval, wilson
 from halluscope.languages import RESOURCE_LEVELS, Resource
 from halluscope.tables import ANSWERED, scan_tables
 
@@ -54,6 +54,16 @@ def rate(rows: pl.DataFrame, verdict: str, seed: int, prefix: str = "") -> Cells
     return dict(zip(names, map(_per_cent, (int(rows[verdict].sum()) / rows.height, *interval)), strict=True))
 
 
+def share(count: int, total: int, prefix: str = "") -> Cells:
+    """The same from counts, where each sentence has one row."""
+    values = map(_per_cent, (count / total, *wilson(count, total))) if total else [None] * 3
+    return dict(zip([f"{prefix}rate", f"{prefix}ci_low", f"{prefix}ci_high"], values, strict=True))
+
+
+def mean(rows: pl.DataFrame, score: str) -> float | None:
+    return cast(float | None, rows.select(pl.col(score).cast(pl.Float64).mean().round(DECIMALS)).item())
+
+
 def any_of_sentence(rows: pl.DataFrame, *key: str) -> pl.DataFrame:
     """One row for each sentence: a hallucination if any of its rows is, and answered if any is."""
     status = pl.when(ANSWERED.any()).then(pl.lit("ok")).otherwise(pl.col("status").first())
@@ -74,12 +84,18 @@ def shared_directions(sentences: pl.DataFrame) -> list[str]:
 
 
 def resource_levels(shared: pl.DataFrame, resources: Mapping[str, Resource]) -> Iterator[tuple[Cells, pl.DataFrame]]:
-    """Each model's answered rows at each level."""
+    return direction_groups(shared, "resource", RESOURCE_LEVELS, resources)
+
+
+def direction_groups(
+    shared: pl.DataFrame, column: str, groups: Sequence[str], group_of: Mapping[str, str]
+) -> Iterator[tuple[Cells, pl.DataFrame]]:
+    """Each model's answered rows in each group of directions."""
     for (model,), own in shared.group_by("model", maintain_order=True):
-        for level in RESOURCE_LEVELS:
-            group = own.filter(pl.col("direction").is_in([d for d, r in resources.items() if r == level]))
+        for name in groups:
+            group = own.filter(pl.col("direction").is_in([d for d, of in group_of.items() if of == name]))
             if (answered := group.filter(ANSWERED)).height:
-                names = {"model": model, "resource": level, "directions": answered["direction"].n_unique()}
+                names = {"model": model, column: name, "directions": answered["direction"].n_unique()}
                 yield names | {"total": answered.height, "skipped": group.height - answered.height}, answered
 
 

@@ -35,6 +35,14 @@ def main() -> None:
             sys.exit(
                 compare(options.old, options.new, options.dir, options.study, options.show, options.fail_on_regression)
             )
+        elif options.command == "trace":
+            from halluscope.cli.trace import trace_corpus
+            from halluscope.traits.tracing import Corpus
+
+            if options.pairs and options.source:
+                parser.error("--pairs holds the sources too, so it takes no --source.")
+            corpus = Corpus(options.pairs or options.target, options.source, options.pairs and tuple(options.columns))
+            trace_corpus(options.dir, options.study, corpus, options.most, options.out)
         else:
             from halluscope.cli.forget import forget
 
@@ -51,7 +59,7 @@ def _parser() -> argparse.ArgumentParser:
         help="run a config's studies",
         usage="halluscope run [CONFIG] [--dir DIR] [--slurm SITE] [-- SNAKEMAKE ARGS]",
         description="Run a config's studies, computing only what is missing. `-- --dry-run` shows what that is, "
-        "and `-- fetch` only downloads.",
+        "`-- fetch` only downloads, and `-- STUDY` runs one study.",
     )
     run.add_argument("config", nargs="?", type=Path, metavar="CONFIG", help="a YAML file (default: the quick study)")
     run.add_argument("--slurm", type=Path, metavar="SITE", help="queue the models' jobs, as this site file says")
@@ -89,6 +97,28 @@ def _parser() -> argparse.ArgumentParser:
     compare.add_argument("--show", type=_count, default=10, metavar="N", help="sentences of each kind (default: 10)")
     compare.add_argument("--fail-on-regression", action="store_true", help="exit with 1 if NEW is clearly worse")
 
+    trace = commands.add_parser(
+        "trace",
+        help="look for hallucinations in a training corpus",
+        description="Find the pairs of a corpus whose target matches a hallucination. "
+        "The files can be of any size, plain or compressed.",
+    )
+    corpus = trace.add_mutually_exclusive_group(required=True)
+    corpus.add_argument("--target", type=Path, metavar="FILE", help="the corpus's targets, one a line")
+    corpus.add_argument("--pairs", type=Path, metavar="FILE", help="its pairs, one a line, with tabs between")
+    trace.add_argument("--source", type=Path, metavar="FILE", help="the sources of --target")
+    trace.add_argument(
+        "--columns",
+        type=_count,
+        nargs=2,
+        default=[1, 2],
+        metavar="N",
+        help="source and target in --pairs (default: 1 2)",
+    )
+    trace.add_argument("--out", type=Path, required=True, help="a Parquet file for the matches")
+    trace.add_argument("--study", help="default: every natural and perturbation study")
+    trace.add_argument("--most", type=_count, default=100, metavar="N", help="pairs kept for each text (default: 100)")
+
     forget = commands.add_parser(
         "forget",
         help="delete stored work, so that the next run computes it again",
@@ -97,7 +127,7 @@ def _parser() -> argparse.ArgumentParser:
     forget.add_argument("--model", help="its name in the config; entries with the same weights lose their rows too")
     forget.add_argument("--stage", choices=list(STORED))
 
-    for command in run, compare, forget:
+    for command in run, compare, trace, forget:
         command.add_argument("--dir", type=Path, default=Path(), help="the folder that holds results/ (default: here)")
     return parser
 

@@ -13,7 +13,7 @@ from halluscope.tables import read_tsv
 def forget(folder: Path, model: str | None, stage: str | None) -> None:
     if not (model or stage):
         raise HalluscopeError("say what to forget, with --model, --stage or both.")
-    if model and stage in ("labse", "transcribe"):
+    if model and stage not in (None, "translate", "alti"):
         raise HalluscopeError(f"all models share the rows of {stage}. Leave out --model to forget them.")
     if not (folder / paths.STATE).is_dir():
         raise HalluscopeError(f"{folder.absolute()} holds no run. Give the run's folder with --dir.")

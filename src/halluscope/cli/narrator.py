@@ -38,7 +38,7 @@ class Narrator(logging.Filter):
             self.nothing_to_do = True
             return True
         if event == "job_info":
-            named = (value for name, value in record.wildcards.items() if name not in ("key", "sha256"))
+            named = (value for name, value in record.wildcards.items() if name not in ("key", "checksum"))
             self._names[record.jobid] = " ".join([record.rule_name, *named])
         elif event == "job_error":
             self._job_failed(record)

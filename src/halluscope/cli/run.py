@@ -14,6 +14,7 @@ from halluscope.config.site import SITE_VARIABLE
 from halluscope.console import USER_ERROR, print_summary
 from halluscope.errors import HalluscopeError
 from halluscope.paths import PROFILES, ROOT
+from halluscope.plan.launch import TARGETS_VARIABLE
 
 # With these options, Snakemake's own messages are what the user has asked for.
 SNAKEMAKE_SPEAKS = ["dryrun", "verbose", "printshellcmds", "unlock", "lint", "report", "list_rules"]
@@ -33,6 +34,7 @@ def run(config: Path | None, folder: Path, site: Path | None, snakemake_args: li
     if site or args.executor == "slurm":
         parser, args = _parse("slurm", folder, snakemake_args)
     args.configfile = [path.absolute() for path in [config, *(args.configfile or [])] if path]
+    os.environ[TARGETS_VARIABLE] = " ".join(args.targets or [])
     narrator = Narrator(folder)
     logging.raiseExceptions = False  # On a full disk, each line for Snakemake's log would bring a traceback.
     if not any(getattr(args, option) for option in SNAKEMAKE_SPEAKS):

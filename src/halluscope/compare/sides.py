@@ -7,6 +7,7 @@ from typing import NamedTuple
 import polars as pl
 
 from halluscope import paths
+from halluscope.detect.verdicts import VETOES
 from halluscope.errors import HalluscopeError, named
 from halluscope.files import lines_digest
 from halluscope.plan.jobs import Jobs
@@ -34,7 +35,7 @@ class Side(NamedTuple):
 
     @property
     def thresholds(self) -> list[float | None]:
-        return [self.provenance.thresholds[self.judge][name] for name in ("alti", "labse")] if self.judge else []
+        return [self.provenance.thresholds[self.judge].get(name) for name in ("alti", *VETOES)] if self.judge else []
 
     def sentences(self) -> pl.DataFrame:
         path = self.results.path(paths.SENTENCES, study=self.study)
@@ -112,6 +113,8 @@ def _detector(side: Side, directions: list[str]) -> Iterator[tuple[str, object]]
     yield "whether they have ALTI+", "yes" if side.judge else "no"
     if side.judge and provenance.encoder_checkpoint:
         yield "the sentence encoder", provenance.encoder_checkpoint.digest[:12]
+        kiwi = provenance.comet_checkpoints.get("cometkiwi")
+        yield "CometKiwi's model", kiwi.digest[:12] if kiwi else "none"
         yield from (
             (f"the version of the stage {stage}", provenance.stage_versions[stage]) for stage in ("alti", "labse")
         )

@@ -29,6 +29,10 @@ def _without_secrets(url: str) -> str:
     return url
 
 
+def as_list(value: object) -> list[object]:
+    return value if isinstance(value, list) else [value]
+
+
 def _not_a_flag(value: object) -> object:
     if isinstance(value, bool):
         raise HalluscopeError("this needs a number.")
@@ -43,9 +47,7 @@ Sha256 = Annotated[str, Field(pattern="^[0-9a-f]{64}$")]
 Share = Annotated[float, BeforeValidator(_not_a_flag), Field(gt=0, le=1)]
 Bleu = Annotated[float, BeforeValidator(_not_a_flag), Field(ge=0, le=100)]
 Quantile = Annotated[float, Field(gt=0, lt=1)]
-OneOrMore = Annotated[
-    list[T], BeforeValidator(lambda value: value if isinstance(value, list) else [value]), Field(min_length=1)
-]
+OneOrMore = Annotated[list[T], BeforeValidator(as_list), Field(min_length=1)]
 
 
 class Section(BaseModel):
@@ -73,7 +75,7 @@ class DirectionGrid(Section):
 def _spell_out(given: object) -> object:
     """Directions one by one, with grids expanded."""
     directions: list[object] = []
-    for item in given if isinstance(given, list) else [given]:
+    for item in as_list(given):
         if not isinstance(item, dict):
             directions.append(item)
             continue

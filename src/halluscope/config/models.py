@@ -21,6 +21,7 @@ from halluscope.families import FAMILIES, FamilyName
 
 OPENAI = "https://api.openai.com/v1"
 PAPERS_PROMPT = "Translate this into 1. {tgt_name}:\n\n{source}\n\n1."
+PaperModel = Literal["SMaLL100", "M2M (S)", "M2M (M)", "M2M (L)", "ChatGPT", "GPT-4", "XGLM"]
 
 
 class Calibration(Selection):
@@ -44,10 +45,12 @@ Calibrations = Annotated[OneOrMore[Calibration], AfterValidator(_pool)]
 class FixedThresholds(Section):
     alti: float = Field(ge=0, le=1)
     labse: float | None = Field(None, ge=-1, le=1)
+    cometkiwi: float | None = None
 
 
 class ModelEntry(Section):
     directions: Directions | None = None
+    published_as: PaperModel | None = None
 
 
 class ScoredEntry(ModelEntry):

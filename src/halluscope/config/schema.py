@@ -1,10 +1,11 @@
 """A whole config. With the modules beside it, this is the one source of keys, defaults and limits."""
 
-from typing import Annotated, Literal
+from typing import Annotated
 
-from pydantic import Field, StrictStr
+from pydantic import BeforeValidator, Field, StrictStr
 
-from halluscope.config.fields import Address, Bleu, Code, Count, Name, PlainTokenizer, Section, Sha256
+from halluscope.config.datasets import Dataset
+from halluscope.config.fields import Address, Bleu, Code, Count, Name, PlainTokenizer, Section, as_list
 from halluscope.config.models import (
     Calibration,
     Calibrations,
@@ -24,27 +25,16 @@ class LanguageEntry(Section):
     word_length: float | None = Field(None, ge=1)
 
 
-class Flores101Dataset(Section):
-    kind: Literal["flores101"]
-    path: str | None = None
-    split: Literal["dev", "devtest"] | None = None
-    limit: Count | None = None
-    url: Address = "https://dl.fbaipublicfiles.com/flores101/dataset/flores101_dataset.tar.gz"
-    sha256: Sha256 = "49fa80207b09fcc0eca8253ed13303b3a0ae0f16081af862601c73ac76f2cba6"
-
-
-class TextDataset(Section):
-    kind: Literal["text"]
-    path: str
-    reference: str | None = None
-    limit: Count | None = None
-
-
 class Metrics(Section):
     bleu_tokenizer: str = "flores101"
     bleu_tokenizer_into: dict[str, PlainTokenizer] = {}
     labse: str = "sentence-transformers/LaBSE"
     labse_revision: StrictStr | None = None
+    comet: str | None = None
+    comet_revision: StrictStr | None = None
+    cometkiwi: str | None = None
+    cometkiwi_revision: StrictStr | None = None
+    toxicity: Address | None = None
 
 
 class Detector(Section):
@@ -55,9 +45,10 @@ class Detector(Section):
 
 class Config(Section):
     note: str | None = None
+    without: Annotated[list[Name], BeforeValidator(as_list)] = []
     languages: dict[Code, LanguageEntry] = {}
     models: dict[Name, Model]
-    datasets: dict[Name, Annotated[Flores101Dataset | TextDataset, Field(discriminator="kind")]]
+    datasets: dict[Name, Dataset]
     studies: dict[Name, StudyEntry] = Field(min_length=1)
     calibration: Calibrations | None = None
     metrics: Metrics = Metrics()

@@ -18,6 +18,21 @@ class ModelsOnData(Selection):
 
 class NaturalStudy(ModelsOnData):
     kind: Literal["natural"]
+    anh_share: Share = 0.01
+
+
+class FallbackStudy(Section):
+    kind: Literal["fallback"]
+    study: Name
+    models: OneOrMore[Name]
+    originals: OneOrMore[Name] | None = None
+    skip_unsupported: bool = False
+
+
+class ContrastStudy(Section):
+    kind: Literal["contrast"]
+    study: Name
+    against: Name
 
 
 class Noise(Section):
@@ -110,7 +125,14 @@ class ExtractabilityStudy(ModelsOnData):
 
 
 Search = LeeStudy | RaunakStudy
+Sequel = ResamplingStudy | FallbackStudy | ContrastStudy
+"""The studies that start from another's results."""
 StudyEntry = Annotated[
-    NaturalStudy | PerturbationStudy | ResamplingStudy | LeeStudy | RaunakStudy | ExtractabilityStudy,
+    NaturalStudy | PerturbationStudy | Sequel | Search | ExtractabilityStudy,
     Field(discriminator="kind"),
 ]
+
+
+def followed(study: StudyEntry) -> list[str]:
+    """The studies whose results it starts from."""
+    return [getattr(study, key) for key in ("study", "against") if hasattr(study, key)]

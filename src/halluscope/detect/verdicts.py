@@ -10,6 +10,7 @@ from halluscope.errors import HalluscopeError
 from halluscope.settings import Detection
 from halluscope.tables import ANSWER, ANSWERED, ROW, SCORES, SENTENCE_SCORES, TEXTS, Schema, run_of, scan_tables
 
+VETOES = ["labse", "cometkiwi"]
 THRESHOLDS: Schema = {
     "model": pl.String,
     "calibrated_on": pl.String,
@@ -18,6 +19,10 @@ THRESHOLDS: Schema = {
     "quantile": pl.Float64,
     "veto_quantile": pl.Float64,
     "calibration_sentences": pl.Int64,
+    "cometkiwi_veto": pl.Float64,
+    "alti_threshold_low": pl.Float64,
+    "alti_threshold_high": pl.Float64,
+    "threshold_confidence": pl.Float64,
 }
 
 
@@ -26,10 +31,10 @@ def oscillatory() -> pl.Expr:
     return (pl.col("tng") >= pl.col("tng_threshold")) & (pl.col("bleu") <= pl.col("max_bleu"))
 
 
-def detached() -> pl.Expr:
-    """Draws little on its source, and LaBSE does not vouch for it. Null, never false, without ALTI+."""
-    vetoed = (pl.col("labse") > pl.col("labse_veto")).fill_null(False)
-    return pl.when(pl.col("alti").is_not_null()).then((pl.col("alti") < pl.col("alti_threshold")) & ~vetoed)
+def detached(threshold: str = "alti_threshold") -> pl.Expr:
+    """Draws little on its source, and neither LaBSE nor CometKiwi vouches for it. Null, never false, without ALTI+."""
+    vetoed = pl.any_horizontal((pl.col(name) > pl.col(f"{name}_veto")).fill_null(False) for name in VETOES)
+    return pl.when(pl.col("alti").is_not_null()).then((pl.col("alti") < pl.col(threshold)) & ~vetoed)
 
 
 def judge(scored: pl.DataFrame, thresholds: pl.DataFrame) -> pl.DataFrame:
@@ -44,7 +49,10 @@ def judge(scored: pl.DataFrame, thresholds: pl.DataFrame) -> pl.DataFrame:
 def thresholds_table(settings: Detection, calibrated: Sequence[Thresholds]) -> pl.DataFrame:
     """Every value that the verdicts of each model rest on."""
     values = {
-        found.model: (found.model, found.alti, found.labse, found.quantile, found.veto_quantile, found.sentences)
+        found.model: (
+            *(found.model, found.alti, found.labse, found.quantile, found.veto_quantile, found.sentences),
+            *(found.cometkiwi, found.alti_low, found.alti_high, found.confidence),
+        )
         for found in calibrated
     }
     none = (None,) * (len(THRESHOLDS) - 1)

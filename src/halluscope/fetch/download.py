@@ -2,6 +2,7 @@
 
 import shutil
 import tarfile
+from collections.abc import Callable
 from pathlib import Path
 
 import pooch
@@ -12,18 +13,20 @@ from halluscope.files import atomic, is_whole, value_digest, write_bytes
 from halluscope.inputs import Inputs
 from halluscope.paths import cache
 from halluscope.recordings import fleurs_root
-from halluscope.settings import Archive, Pieces, Speech
+from halluscope.settings import Archive, MetricFile, Speech
 
 TIMEOUT_SECONDS = 60
+MD5_DIGITS = 32
 
 
-def download(url: str, sha256: str | None, path: Path) -> None:
+def download(url: str, checksum: str | None, path: Path) -> None:
     print(f"Downloading {url}", flush=True)
     pooch.get_logger().setLevel("ERROR")
     with atomic(path) as partial:
         try:
             downloader = pooch.HTTPDownloader(timeout=TIMEOUT_SECONDS)
-            pooch.retrieve(url, sha256, partial.name, partial.parent, downloader=downloader)
+            known = checksum and f"{'md5' if len(checksum) == MD5_DIGITS else 'sha256'}:{checksum}"
+            pooch.retrieve(url, known, partial.name, partial.parent, downloader=downloader)
         except (OSError, ValueError) as error:
             raise HalluscopeError(
                 f"could not download {url}: {cause(error).replace(partial.name, path.name)} "
@@ -33,9 +36,9 @@ def download(url: str, sha256: str | None, path: Path) -> None:
 
 def fetch_archive(archive: Archive) -> Path:
     """Its place in the cache. It is downloaded only if it is not there."""
-    path = cache() / "downloads" / f"{archive.sha256}.tar.gz"
+    path = cache() / "downloads" / f"{archive.checksum}.archive"
     if not path.exists():
-        download(archive.url, archive.sha256, path)
+        download(archive.url, archive.checksum, path)
     return path
 
 
@@ -43,7 +46,7 @@ def fetch_recordings(speech: Speech) -> Path:
     """Their folder: the user's own, or that of the archive, which is unpacked once."""
     if not speech.archive:
         return Inputs().locate(str(speech.digest))
-    folder = cache() / "downloads" / speech.archive.sha256
+    folder = cache() / "downloads" / speech.archive.checksum
     if not is_whole(folder):
         archive = fetch_archive(speech.archive)
         shutil.rmtree(folder, ignore_errors=True)
@@ -55,18 +58,20 @@ def fetch_recordings(speech: Speech) -> Path:
     return fleurs_root(folder)
 
 
-def fetch_pieces(pieces: Pieces, path: Path) -> None:
-    """Put BLEU's SentencePiece model among the results. No checksum is published, so it must load."""
-    if pieces.url:
-        copy = cache() / "downloads" / f"{value_digest(pieces)[:24]}.model"
-        if not copy.exists():
-            with atomic(copy) as partial:
-                download(pieces.url, None, partial)
-                _require_loadable(partial, pieces.url)
-    else:
-        copy = Inputs().locate(str(pieces.digest))
-        _require_loadable(copy, copy)
-    write_bytes(path, copy.read_bytes())
+def fetch_metric_file(file: MetricFile, check: Callable[[Path, object], object]) -> Path:
+    """No checksum is published for these, so a download is kept only if it passes a check of its content."""
+    if not file.url:
+        check(copy := Inputs().locate(str(file.digest)), copy)
+    elif not (copy := cache() / "downloads" / value_digest(file)[:24]).exists():
+        with atomic(copy) as partial:
+            download(file.url, None, partial)
+            check(partial, file.url)
+    return copy
+
+
+def fetch_pieces(pieces: MetricFile, path: Path) -> None:
+    """Put BLEU's SentencePiece model among the results."""
+    write_bytes(path, fetch_metric_file(pieces, _require_loadable).read_bytes())
 
 
 def _require_loadable(path: Path, source: object) -> None:

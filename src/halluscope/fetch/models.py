@@ -1,99 +1,66 @@
 """Brings a model from the hub, and records exactly what came."""
 
-import io
-import re
-import time
-from functools import partial
-from pathlib import Path
-from typing import Any
-
-from huggingface_hub import snapshot_download
-from tqdm import tqdm
-
 from halluscope.checkpoint import (
-    SETTINGS_FILES,
-    WEIGHT_FORMATS,
+    FILES,
     Checkpoint,
+    Kind,
     checkpoint_files,
     count_parameters,
+    encoder_name,
     matching_files,
 )
-from halluscope.errors import HalluscopeError, cause
+from halluscope.errors import HalluscopeError
+from halluscope.fetch.hub import download_snapshot, require_intact
 from halluscope.files import value_digest, write_json
 from halluscope.inputs import Inputs, folder_digests
 from halluscope.job import read_record
 from halluscope.paths import STATE
-from halluscope.settings import Origin
-
-PROGRESS_SECONDS = 5
+from halluscope.settings import Comet, Origin
 
 
-def fetch_checkpoint(origin: Origin) -> Checkpoint:
+def fetch_checkpoint(origin: Origin, kind: Kind = "model") -> Checkpoint:
     if not origin.hub:
-        return Checkpoint(digest=str(origin.digest), parameters=count_parameters(Inputs().locate(str(origin.digest))))
+        parameters = count_parameters(Inputs().locate(str(origin.digest)), kind)
+        return Checkpoint(kind=kind, digest=str(origin.digest), parameters=parameters)
     # A branch can move. The first commit that it gave stays in use, even if this job runs again.
-    pin = STATE / "revisions" / f"{value_digest(origin)[:24]}.json"
+    pin = STATE / "revisions" / f"{value_digest(origin if kind == 'model' else [origin, kind])[:24]}.json"
     if pin.exists():
         return restore(read_record(Checkpoint, pin))
-    checkpoint = _fetch(origin.hub, origin.revision)
+    checkpoint = _fetch(origin.hub, origin.revision, kind)
     write_json(pin, checkpoint)
     return checkpoint
+
+
+def fetch_comet(comet: Comet) -> Checkpoint:
+    """COMET takes its tokenizer and its encoder's config from a second repository."""
+    checkpoint = fetch_checkpoint(comet.weights, "comet")
+    tokenizer = fetch_checkpoint(comet.tokenizer or Origin(hub=encoder_name(checkpoint.folder())), "tokenizer")
+    return checkpoint.model_copy(update={"tokenizer": tokenizer})
 
 
 def restore(checkpoint: Checkpoint) -> Checkpoint:
     """Put a hub model back in the cache, as it was recorded. That takes no network if it is still there."""
     if checkpoint.hub and not checkpoint.cached():
-        found = _fetch(checkpoint.hub, checkpoint.revision)
+        found = _fetch(checkpoint.hub, checkpoint.revision, checkpoint.kind)
         if found.digest != checkpoint.digest:
             raise HalluscopeError(f"{checkpoint.hub} at {checkpoint.revision} has other files than those recorded.")
+    if checkpoint.tokenizer:
+        restore(checkpoint.tokenizer)
     return checkpoint
 
 
-def _fetch(hub: str, revision: str | None) -> Checkpoint:
-    print(f"Fetching {hub}", flush=True)
-    folder = _download(hub, revision)
-    files = folder_digests(folder, checkpoint_files(folder))
-    for name, digest in files.items():
-        _require_intact(folder / name, digest, hub)
-    return Checkpoint(
-        digest=value_digest(files), hub=hub, revision=folder.name, files=files, parameters=count_parameters(folder)
-    )
-
-
-def _download(hub: str, revision: str | None) -> Path:
+def _fetch(hub: str, revision: str | None, kind: Kind) -> Checkpoint:
     """Only one format of the weights is brought."""
-    for weights in WEIGHT_FORMATS:
-        try:
-            patterns, progress = SETTINGS_FILES + weights, _progress_lines(hub)
-            folder = Path(str(snapshot_download(hub, revision=revision, allow_patterns=patterns, tqdm_class=progress)))
-        except Exception as error:  # The hub's client lets those of its HTTP library through.
-            raise HalluscopeError(
-                f"'{hub}' is no folder beside the config, and could not be fetched from the model hub: {cause(error)}"
-            ) from None
+    print(f"Fetching {hub}", flush=True)
+    for weights in FILES[kind].weights:
+        folder = download_snapshot(hub, revision, FILES[kind].settings + weights)
+        revision = folder.name
         if matching_files(folder, weights):
             break
-        revision = folder.name
-    return folder
-
-
-def _progress_lines(hub: str) -> Any:
-    """A line now and then in place of the hub's bars, which need a terminal to themselves."""
-    last = time.monotonic()
-
-    class Lines(tqdm):  # type: ignore[misc]
-        def display(self, *_: object, **__: object) -> None:
-            nonlocal last
-            if self.unit == "B" and self.total and time.monotonic() - last > PROGRESS_SECONDS:
-                last = time.monotonic()
-                print(f"Fetching {hub}: {self.n / 1e6:,.0f} of {self.total / 1e6:,.0f} MB", flush=True)
-
-    return partial(Lines, file=io.StringIO())
-
-
-def _require_intact(file: Path, digest: str, hub: str) -> None:
-    """The cache names a large file by the SHA-256 that the hub gave for it."""
-    blob = file.parent / file.readlink() if file.is_symlink() else file
-    if re.fullmatch("[0-9a-f]{64}", blob.name) and blob.name != digest:
-        blob.unlink()
-        file.unlink(missing_ok=True)
-        raise HalluscopeError(f"{file.name} of {hub} failed its checksum and was deleted. Run again.")
+    files = folder_digests(folder, checkpoint_files(folder, kind))
+    for name, digest in files.items():
+        require_intact(folder / name, digest, hub)
+    parameters = count_parameters(folder, kind)
+    return Checkpoint(
+        kind=kind, digest=value_digest(files), hub=hub, revision=revision, files=files, parameters=parameters
+    )

@@ -4,16 +4,18 @@ It is a parameter of the result's rule. File times would not do: once the folder
 been copied or touched, they no longer tell which scores are older than their translations.
 """
 
-from functools import cache
+from functools import cache, partial
 
 from halluscope.config.studies import ExtractabilityStudy
 from halluscope.files import value_digest
-from halluscope.plan import studies
+from halluscope.plan import published, studies
 from halluscope.plan.jobs import Jobs
-from halluscope.settings import Run
+from halluscope.plan.run_jobs import NEURAL
+from halluscope.settings import Detection, Run
 
 # A study's keys that only say which runs and files it has. Those count through their own identities.
 SELECTING = {"dataset", "directions", "skip_unsupported", "models", "candidates_from", "study", "corpus", "speech"}
+SELECTING |= {"originals", "against"}
 
 
 class Identities:
@@ -22,7 +24,7 @@ class Identities:
     def __init__(self, jobs: Jobs) -> None:
         self._jobs, self._plan = jobs, jobs.plan
         self._remembered_segments, self._remembered_translations = cache(self._segments), cache(self._translations)
-        self._remembered_sentences = cache(self._sentences)
+        self._remembered_sentences, self._remembered_thresholds = cache(self._sentences), cache(self._thresholds)
 
     def segments(self, dataset: str, direction: str) -> str:
         return self._remembered_segments(dataset, direction)
@@ -87,18 +89,33 @@ class Identities:
         run = Run(model, dataset, direction)
         return self._digest("alti", self._scored_rows(run), self._jobs.alti(*run))
 
+    def comet(self, metric: str, model: str, dataset: str, direction: str) -> str:
+        return self._digest(metric, self._scored_rows(Run(model, dataset, direction)), self._plan.comets[metric])
+
     def neural_scores(self, run: Run, metrics: list[str]) -> dict[str, str]:
-        return {metric: getattr(self, metric)(*run) for metric in ("labse", "alti") if metric in metrics}
+        own = {"labse": self.labse, "alti": self.alti}
+        return {name: own.get(name, partial(self.comet, name))(*run) for name in NEURAL if name in metrics}
 
     def thresholds(self, model: str) -> str:
-        scores = [self.neural_scores(run, ["labse", "alti"]) for run in self._plan.calibrations[model]]
-        return self._digest("detect", self._jobs.calibrating(model), scores)
+        return self._remembered_thresholds(model)
+
+    def traits(self, study: str, model: str) -> str:
+        runs = [
+            [self.translations(*run), self._plan.direction(run.direction)] for run in self._jobs.runs_of(study, model)
+        ]
+        return self._digest("traits", runs, self._plan.word_lists)
+
+    def hallucinated(self, study: str, direction: str) -> str:
+        originals = self._jobs.originals(study, direction)
+        return self._digest("detect", study, self._verdicts(originals, self._jobs.detection_of(originals)))
 
     def sentences(self, study: str) -> str:
         return self._remembered_sentences(study)
 
     def tables(self, study: str) -> str:
-        return self._digest("aggregate", self._jobs.aggregation(study), self.sentences(study))
+        return self._digest(
+            "aggregate", self._jobs.aggregation(study), self.sentences(study), self._as_published(study)
+        )
 
     def summary(self) -> str:
         plan = self._plan
@@ -109,12 +126,12 @@ class Identities:
     def _segments(self, dataset: str, direction: str) -> str:
         study, _, made = dataset.partition("@")
         if made:
-            return (self.candidates if made == "candidates" else self.perturbed)(study, direction)
-        return self._digest("segments", self._jobs.parallel(dataset, direction), self._jobs.downloaded(dataset))
+            return str(getattr(self, made)(study, direction))
+        return self._digest("segments", self._jobs.parallel(dataset, direction))
 
     def _translations(self, run: Run) -> str:
         plan = self._plan
-        made = plan.imported.get(str(run)) or self._jobs.translation(*run)
+        made = plan.imported.get(str(plan.base(run))) or self._jobs.translation(*run)
         versions = [plan.stage_versions["convert" if plan.config.scorer(run.model) else "clean"]]
         weights = plan.weights.get(plan.config.scorer(run.model) or run.model)
         return self._digest(
@@ -125,16 +142,31 @@ class Identities:
         limit = self._jobs.only_under(run.dataset)
         return self.translations(*run) if limit is None else [self.lexical(*run), limit]
 
+    def _thresholds(self, model: str) -> str:
+        metrics = studies.neural_metrics(self._plan, model)
+        scores = [self.neural_scores(run, metrics) for run in self._plan.calibrations[model]]
+        return self._digest("detect", self._jobs.calibrating(model), scores)
+
+    def _verdicts(self, scored: dict[Run, list[str]], settings: Detection) -> object:
+        scores = [[self.lexical(*run), self.neural_scores(run, own)] for run, own in scored.items()]
+        return [settings, [self.thresholds(model) for model in settings.thresholds_of.values()], scores]
+
+    def _as_published(self, study: str) -> object:
+        """What decides how a study's rows stand to the paper's."""
+        return [[model, published.match(self._plan, study, model)] for model in self._jobs.detection(study).models]
+
     def _sentences(self, study: str) -> str:
         jobs = self._jobs
-        settings = jobs.detection(study)
-        thresholds = [self.thresholds(model) for model in settings.thresholds_of.values()]
-        scores = [[self.lexical(*run), self.neural_scores(run, own)] for run, own in jobs.of_study[study].items()]
+        verdicts = self._verdicts(jobs.of_study[study], jobs.detection(study))
+        traits = [self.traits(study, model) for model in jobs.traits(study)]
+        earlier = [[name, self.sentences(name)] for name in jobs.starts_from(study)]
+        if study in self._plan.of_kind("fallback"):
+            earlier += [[str(run) for run in studies.originals(self._plan, study)]]
         trials = [
             [self.trials(study, run.model, run.direction), jobs.lexical(run.direction), self._plan.pieces]
             for run in studies.trial_runs(self._plan, study)
         ]
-        return self._digest("detect", self._rules(study), settings, thresholds, scores, trials)
+        return self._digest("detect", self._rules(study), verdicts, traits, earlier, trials)
 
     def _rules(self, study: str) -> object:
         entry = self._plan.config.studies[study]

@@ -6,8 +6,9 @@ A method's parameters are the rule's wildcards.
 from collections.abc import Sequence
 
 from halluscope import paths, settings
+from halluscope.config.studies import followed
 from halluscope.plan import studies
-from halluscope.plan.run_jobs import RunJobs, files
+from halluscope.plan.run_jobs import NEURAL, RunJobs, files
 from halluscope.settings import Run
 
 
@@ -19,13 +20,14 @@ class Jobs(RunJobs):
         results = [*self.all_evidence(), *self.checkpoints(), *self.tables(), paths.SUMMARY]
         results += (paths.THRESHOLDS.format(model=model) for model in self.plan.calibrations)
         for study in self.plan.studies:
-            results += [paths.SENTENCES.format(study=study), *self.study_inputs(study)]
+            results += [paths.SENTENCES.format(study=study), *self.study_inputs(study), *self.repaired(study)]
         return sorted(set(results))
 
     def evidence(self, runs: Sequence[Run]) -> list[str]:
         """The results that the others are computed from, and that only the models and data could make again."""
         texts = files(paths.SEGMENTS, runs) + files(paths.TRANSLATIONS, runs)
-        return texts + self.scores("labse", runs) + self.scores("alti", runs) + self.pieces_file()
+        scores = [name for metric in NEURAL for name in self.scores(metric, runs)]
+        return texts + scores + self.pieces_file() + self.word_lists()
 
     def all_evidence(self) -> list[str]:
         made = (name for study in self.plan.studies for name in (*self.trials(study), *self.all_transcripts(study)))
@@ -33,7 +35,8 @@ class Jobs(RunJobs):
 
     def prerequisites(self) -> list[str]:
         """What must be fetched and checked before any costly work."""
-        return [*self._preflights(), *files(paths.SEGMENTS, self.plan.runs), *self.encoder(), *self.pieces_file()]
+        metrics = [*self.encoder(), *self.pieces_file(), *self.word_lists()]
+        return [*self._preflights(), *files(paths.SEGMENTS, self.plan.runs), *metrics]
 
     def checks(self) -> list[str]:
         """A failed preflight leaves READY in place, so what waits for that names the preflights too."""
@@ -69,13 +72,50 @@ class Jobs(RunJobs):
 
     def speech_archive(self, study: str, **_: str) -> list[str]:
         archive = self.speech(study).archive
-        return [paths.DOWNLOADED.format(sha256=archive.sha256)] if archive else []
+        return [paths.DOWNLOADED.format(checksum=archive.checksum)] if archive else []
 
     def transcripts(self, study: str, direction: str) -> list[str]:
         return [paths.TRANSCRIPTS.format(study=study, direction=direction)] if direction in self.spoken(study) else []
 
     def all_transcripts(self, study: str) -> list[str]:
         return [paths.TRANSCRIPTS.format(study=study, direction=direction) for direction in self.spoken(study)]
+
+    # Fallbacks
+
+    def originals(self, study: str, direction: str) -> dict[Run, list[str]]:
+        """With the metrics that tell which of their sentences are hallucinated."""
+        runs = (run for run in studies.originals(self.plan, study) if run.direction == direction)
+        return {run: studies.detector_metrics(self.plan, run.model) for run in runs}
+
+    def hallucinated_inputs(self, study: str, direction: str) -> list[str]:
+        originals = self.originals(study, direction)
+        return self._with_scores(originals) + self.thresholds_files(self.detection_of(originals))
+
+    def repaired(self, study: str) -> list[str]:
+        if study not in self.plan.of_kind("fallback"):
+            return []
+        texts = (
+            paths.REPAIRED_TEXT.format(study=study, **run._asdict()) for run in studies.originals(self.plan, study)
+        )
+        return [paths.REPAIRED.format(study=study), *texts]
+
+    # Traits
+
+    def runs_of(self, study: str, model: str) -> list[Run]:
+        return [run for run in self.plan.studies[study] if run.model == model]
+
+    def trait_inputs(self, study: str, model: str) -> list[str]:
+        return files(paths.TRANSLATIONS, self.runs_of(study, model)) + self.word_lists()
+
+    def traits(self, study: str) -> dict[str, str]:
+        """The file of each model of a natural study."""
+        runs = self.plan.studies[study] if study in self.plan.of_kind("natural") else []
+        return {run.model: paths.TRAITS.format(study=study, model=run.model) for run in runs}
+
+    def starts_from(self, study: str) -> list[str]:
+        """The studies whose stored sentences it reads."""
+        entry = self.plan.config.studies[study]
+        return [] if entry.kind == "resampling" else followed(entry)
 
     # Trials
 
@@ -108,7 +148,12 @@ class Jobs(RunJobs):
 
     def study_inputs(self, study: str) -> list[str]:
         """Every file that a study's sentences and tables are made from."""
-        names = [*self._with_scores(self.of_study[study]), *self.study_thresholds(study), *self.trials(study)]
+        names = [
+            *self._with_scores(self.of_study[study]),
+            *self.thresholds_files(self.detection(study)),
+            *self.trials(study),
+        ]
+        names += [*self.traits(study).values(), *(paths.SENTENCES.format(study=own) for own in self.starts_from(study))]
         if study in self.plan.choosers:
             chosen = [run._replace(dataset=studies.CANDIDATES.format(study=study)) for run in self.plan.studies[study]]
             names += [*files(paths.SEGMENTS, chosen), *self.all_transcripts(study)]
@@ -119,15 +164,18 @@ class Jobs(RunJobs):
         made = [run for run in runs if self.plan.base(run) != run]
         return [*files(paths.SEGMENTS, made), *files(paths.TRANSLATIONS, runs), *scores]
 
-    def study_thresholds(self, study: str) -> list[str]:
-        judges = self.detection(study).thresholds_of.values()
-        return [paths.THRESHOLDS.format(model=model) for model in sorted(set(judges))]
+    def thresholds_files(self, detection: settings.Detection) -> list[str]:
+        return [paths.THRESHOLDS.format(model=model) for model in sorted(set(detection.thresholds_of.values()))]
 
     def detection(self, study: str) -> settings.Detection:
         models = dict.fromkeys(run.model for run in self.plan.studies[study])
-        with_alti = {run.model for run, metrics in self.of_study[study].items() if "alti" in metrics}
+        return self.detection_of(self.of_study[study], list(models))
+
+    def detection_of(self, scored: dict[Run, list[str]], models: list[str] | None = None) -> settings.Detection:
+        models = models or list(dict.fromkeys(run.model for run in scored))
+        with_alti = {run.model for run, metrics in scored.items() if "alti" in metrics}
         judges = {model: str(self.plan.config.thresholds_of(model)) for model in models if model in with_alti}
-        return settings.Detection(models=list(models), detector=self.plan.config.detector, thresholds_of=judges)
+        return settings.Detection(models=models, detector=self.plan.config.detector, thresholds_of=judges)
 
     # Aggregate
 
@@ -143,6 +191,7 @@ class Jobs(RunJobs):
     def table_names(self, study: str) -> list[str]:
         return studies.TABLES[self.plan.config.studies[study].kind]
 
-    def tables(self) -> list[str]:
-        names = sorted(self.plan.studies)
+    def tables(self, *names: str) -> list[str]:
+        """Those of some studies, or of all."""
+        names = names or tuple(sorted(self.plan.studies))
         return [paths.TABLE.format(study=study, table=table) for study in names for table in self.table_names(study)]

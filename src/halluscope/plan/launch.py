@@ -3,7 +3,9 @@
 import atexit
 import os
 import uuid
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from contextlib import suppress
+from functools import partial
 from pathlib import Path
 from typing import Any, Self
 
@@ -21,6 +23,7 @@ from halluscope.plan.plan import Plan
 from halluscope.plan.planner import load_plan
 
 LAUNCHES = STATE / "launch"
+TARGETS_VARIABLE = "HALLUSCOPE_TARGETS"
 
 
 class Launch(BaseModel, frozen=True):
@@ -31,8 +34,8 @@ class Launch(BaseModel, frozen=True):
     embedded: Marker
 
     @classmethod
-    def prepare(cls, config_files: Sequence[str | Path], overrides: Mapping[str, Any]) -> Self:
-        plan = load_plan(config_files, overrides)
+    def prepare(cls, config_files: Sequence[str | Path], overrides: Mapping[str, Any], finished: Plan | None) -> Self:
+        plan = _aimed_plan(partial(load_plan, config_files, overrides), finished)
         jobs = Jobs(plan)
         return cls(
             plan=plan,
@@ -68,6 +71,24 @@ class Launch(BaseModel, frozen=True):
 def running_jobs() -> Jobs:
     """For a job: the plan of the run that started it."""
     return Jobs(Launch.frozen().plan)
+
+
+def aimed_at() -> list[str]:
+    """Snakemake does not tell a Snakefile its targets, so `halluscope run` does."""
+    return os.environ.get(TARGETS_VARIABLE, "").split()
+
+
+def _aimed_plan(load: Callable[[list[str]], Plan], finished: Plan | None) -> Plan:
+    """Targets that name studies narrow the plan to those, and to the finished ones that need no work."""
+    targets = aimed_at()
+    plan = load(targets)
+    if not (finished and plan.studies.keys() & targets):
+        return plan
+    before, current = Identities(Jobs(finished)), []
+    for study in finished.studies.keys() - plan.studies.keys():
+        with suppress(HalluscopeError, KeyError):  # It has left the config, or its files have gone.
+            current += [study] if Identities(Jobs(load([study]))).tables(study) == before.tables(study) else []
+    return load(targets + current) if current else plan
 
 
 def _revoke(launch: Path) -> None:

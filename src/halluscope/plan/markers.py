@@ -74,6 +74,14 @@ def embedded(jobs: Jobs) -> Marker:
 
     def identity(run: Run) -> object:
         parallel, language = plan.parallel(run), plan.direction(run.direction).source
-        return [plan.encoder, language.code, parallel.sources, parallel.size, plan.stage_versions["labse"]]
+        return [
+            plan.encoder,
+            language.code,
+            parallel.sources,
+            parallel.size,
+            parallel.archive,
+            parallel.hub,
+            plan.stage_versions["labse"],
+        ]
 
     return Marker.look_up(EMBEDDED, ((run, identity(run)) for run in plan.runs if "labse" in jobs.metrics(run)))

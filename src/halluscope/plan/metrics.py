@@ -1,12 +1,14 @@
-"""Which tokenizer BLEU uses."""
+"""Which files and models the metrics use."""
 
 from importlib.util import find_spec
 from typing import get_args
 
+from halluscope.checkpoint import encoder_name
 from halluscope.config.fields import PlainTokenizer
+from halluscope.config.schema import Metrics
 from halluscope.errors import HalluscopeError, unknown
 from halluscope.plan.user_files import UserFiles
-from halluscope.settings import Pieces
+from halluscope.settings import Comet, MetricFile
 
 # The SentencePiece models that sacrebleu would download, unchecked, in the middle of a job.
 PUBLISHED_PIECES = {
@@ -14,6 +16,7 @@ PUBLISHED_PIECES = {
     "flores200": "https://tinyurl.com/flores200sacrebleuspm",
     "spBLEU-1K": "https://www.dlnlp.ai/spBLEU-1K/spbleu-1k_tokenizer_spm.model",
 }
+TOXICITY_200 = "https://dl.fbaipublicfiles.com/nllb/NLLB-200_TWL/nllb-200_twl.zip"
 
 
 def require_installed(tokenizer: str) -> None:
@@ -22,17 +25,41 @@ def require_installed(tokenizer: str) -> None:
         raise HalluscopeError(f"{tokenizer} needs MeCab. Run `pip install 'sacrebleu[{tokenizer[:2]}]'`.")
 
 
-def bleu_pieces(tokenizer: str, files: UserFiles) -> Pieces | None:
+def bleu_pieces(tokenizer: str, files: UserFiles) -> MetricFile | None:
     """The SentencePiece model behind a `bleu_tokenizer`, if it needs one."""
     if tokenizer in get_args(PlainTokenizer):
         require_installed(tokenizer)
         return None
     if tokenizer in PUBLISHED_PIECES:
-        return Pieces(name=tokenizer, url=PUBLISHED_PIECES[tokenizer])
+        return MetricFile(name=tokenizer, url=PUBLISHED_PIECES[tokenizer])
     path = files.path(tokenizer)
     if path.exists():
         digest = files.inputs.binary(path).digest
-        return Pieces(name=f"spm-{digest[:12]}", digest=digest)
+        return MetricFile(name=f"spm-{digest[:12]}", digest=digest)
     if "/" in tokenizer or "." in tokenizer:
         raise HalluscopeError(f"{path} does not exist. Paths are relative to the config file.")
     raise unknown("tokenizer", tokenizer, [*get_args(PlainTokenizer), *PUBLISHED_PIECES])
+
+
+def comet_models(metrics: Metrics, needed: list[str], files: UserFiles) -> dict[str, Comet]:
+    found = {}
+    for metric in needed:
+        if source := getattr(metrics, metric):
+            weights = files.origin(source, getattr(metrics, f"{metric}_revision"), "comet")
+            tokenizer = None if weights.hub else files.origin(encoder_name(files.path(source)), None, "tokenizer")
+            found[metric] = Comet(weights=weights, tokenizer=tokenizer)
+    return found
+
+
+def word_lists(written: str | None, files: UserFiles) -> MetricFile | None:
+    if not written:
+        return None
+    if written == "toxicity200" or written.startswith(("http://", "https://")):
+        return MetricFile(name="toxicity", url=TOXICITY_200 if written == "toxicity200" else written)
+    path = files.path(written)
+    if not path.exists():
+        raise HalluscopeError(f"{path} does not exist. `toxicity` is toxicity200, an address, a zip file or a folder.")
+    from halluscope.fetch.word_lists import list_files
+
+    found = files.inputs.folder(path, list_files(path)) if path.is_dir() else files.inputs.binary(path)
+    return MetricFile(name="toxicity", digest=found.digest)

@@ -47,7 +47,7 @@ class Weights:
         if unlisted := _unlisted(direction, self._directions):
             return unlisted
         for language, only, side in zip(direction, self._only, ("from", "into"), strict=True):
-            if only and only != language:
+            if only and only.code not in (language.code, language.base):
                 return f"it translates only {side} {only.name} (`directions` in its entry overrides that)"
             if self._family.codes and not self._code(language):
                 return f"it has no tag for {language.name} (`tags` in its entry can give one)"
@@ -68,13 +68,14 @@ class Weights:
         )
 
     def _code(self, language: Language) -> str | None:
-        return self._tags.get(language.code) or getattr(language, self._family.codes or "code")
+        return self._tags.get(language.code) or getattr(language, self._family.codes or "base")
 
     def _spelled_tags(self, language: Language) -> list[str]:
         if self._family.codes or language.code in self._tags:
             return [self._family.tag(str(self._code(language)))]
         # Marian's tags vary by model. The longest is the most exact, as >>cmn_Hans<< is beside >>cmn<<.
-        return [self._family.tag(code) for code in sorted(language.spellings, key=len, reverse=True)]
+        spellings = dict.fromkeys([*sorted(language.spellings, key=len, reverse=True), language.base])
+        return list(map(self._family.tag, spellings))
 
     def _marian_languages(self, languages: Languages, files: UserFiles) -> tuple[Language | None, Language | None]:
         """A bilingual model takes any text without complaint, so its name or tokenizer must tell its pair."""
@@ -140,6 +141,6 @@ def _listed(directions: list[str] | None, languages: Languages) -> list[str]:
 
 
 def _unlisted(direction: Direction, listed: list[str]) -> str | None:
-    if listed and str(direction) not in listed:
+    if listed and not {str(direction), "-".join(language.base for language in direction)} & set(listed):
         return f"its `directions` are {', '.join(listed)}"
     return None

@@ -6,9 +6,9 @@ from pydantic import BaseModel
 
 from halluscope.config.models import CausalModel, ChatModel, CTranslate2Model
 from halluscope.config.schema import Config
-from halluscope.config.studies import PerturbationStudy
+from halluscope.config.studies import FallbackStudy, PerturbationStudy
 from halluscope.languages import Direction, Language, Languages
-from halluscope.settings import Decoding, Layout, Origin, Parallel, Pieces, Run, Speech
+from halluscope.settings import Comet, Decoding, Layout, MetricFile, Origin, Parallel, Run, Speech
 
 
 class Plan(BaseModel, frozen=True):
@@ -17,10 +17,12 @@ class Plan(BaseModel, frozen=True):
     weights: dict[str, Origin]
     encoder: Origin | None
     """None if no study needs LaBSE."""
-    pieces: Pieces | None
+    pieces: MetricFile | None
     tokenizer_into: dict[str, str]
     data: dict[str, dict[str, Parallel]]
     """By dataset and direction."""
+    archives: dict[str, str]
+    """The address of each archive to fetch, by its checksum."""
     imported: dict[str, str]
     """For each run of a `files` entry, the digest of its file."""
     languages: dict[str, Language]
@@ -34,6 +36,9 @@ class Plan(BaseModel, frozen=True):
     speech: dict[str, Speech] = {}
     corpora: dict[str, dict[str, str]] = {}
     """By search and direction, the digest of the corpus that ranks the tokens."""
+    comets: dict[str, Comet] = {}
+    """By metric, those that a study needs."""
+    word_lists: MetricFile | None = None
 
     @cached_property
     def runs(self) -> list[Run]:
@@ -52,7 +57,7 @@ class Plan(BaseModel, frozen=True):
     def base(self, run: Run) -> Run:
         """A run on a study's own dataset, such as robustness@perturbed, comes from one on a dataset of the config's."""
         study, made, _ = run.dataset.partition("@")
-        return run._replace(dataset=self.perturbation(study).dataset) if made else run
+        return run._replace(dataset=self.studies[study][0].dataset) if made else run
 
     def parallel(self, run: Run) -> Parallel:
         return self.data[self.base(run).dataset][run.direction]
@@ -61,6 +66,14 @@ class Plan(BaseModel, frozen=True):
         entry = self.config.studies[study]
         assert isinstance(entry, PerturbationStudy)
         return entry
+
+    def fallback(self, study: str) -> FallbackStudy:
+        entry = self.config.studies[study]
+        assert isinstance(entry, FallbackStudy)
+        return entry
+
+    def of_kind(self, kind: str) -> list[str]:
+        return [name for name, entry in self.config.studies.items() if entry.kind == kind]
 
     def local(self, model: str) -> CTranslate2Model | CausalModel:
         """The config's entry for a model with weights."""

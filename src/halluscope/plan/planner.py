@@ -1,33 +1,40 @@
 """From a config to its plan: the runs of each study and calibration."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeVar
 
 from halluscope.calibration import require_enough_sentences
+from halluscope.config.fields import Selection
 from halluscope.config.models import CTranslate2Model
+from halluscope.config.narrowing import narrowed
 from halluscope.config.reader import read_config
 from halluscope.config.schema import Config
 from halluscope.config.studies import (
+    ContrastStudy,
     ExtractabilityStudy,
+    FallbackStudy,
     LeeStudy,
     NaturalStudy,
     PerturbationStudy,
     RaunakStudy,
     ResamplingStudy,
     SearchStudy,
+    Sequel,
 )
 from halluscope.errors import HalluscopeError, at, named
 from halluscope.inputs import Inputs
 from halluscope.paths import QUICK_STUDY
 from halluscope.perturb.noise import PERTURBATIONS
-from halluscope.plan.metrics import bleu_pieces, require_installed
+from halluscope.plan.metrics import bleu_pieces, comet_models, require_installed, word_lists
 from halluscope.plan.plan import Plan
 from halluscope.plan.runs import Runs
 from halluscope.plan.speech import speech
 from halluscope.plan.user_files import UserFiles, direction_spellings
 from halluscope.settings import Run, Speech
 from halluscope.versions import STAGE_VERSIONS
+
+Followed = TypeVar("Followed", NaturalStudy, PerturbationStudy)
 
 # The kinds of model that a kind of study can use, if not all, and why
 NEEDS = {
@@ -49,21 +56,29 @@ class Planner:
 
     def plan(self) -> Plan:
         config = self.config
-        # A resampling study is planned after the study that it follows.
-        for name, study in sorted(config.studies.items(), key=lambda item: isinstance(item[1], ResamplingStudy)):
+        for name, study in sorted(config.studies.items(), key=lambda item: isinstance(item[1], Sequel)):
             with at(f"studies.{name}"):
                 if isinstance(study, ResamplingStudy):
                     self.studies[name], self.left_out[name] = self._resampled(study), []
+                elif isinstance(study, FallbackStudy):
+                    self.studies[name], self.left_out[name] = self._fallbacks(study)
+                elif isinstance(study, ContrastStudy):
+                    self.studies[name], self.left_out[name] = self._contrasted(study), []
                 else:
                     self._plan_study(name, study)
         calibrations = {model: self._calibration_runs(model) for model in self._judges()}
-        needs_labse = calibrations or any(study.kind == "natural" for study in config.studies.values())
+        natural = any(study.kind == "natural" for study in config.studies.values())
+        needs_labse = calibrations or natural
         with at("metrics"):
             encoder = self._files.origin(config.metrics.labse, config.metrics.labse_revision) if needs_labse else None
             pieces = bleu_pieces(config.metrics.bleu_tokenizer, self._files)
             into = {self._runs.languages[code].code: name for code, name in config.metrics.bleu_tokenizer_into.items()}
             for name in into.values():
                 require_installed(name)
+            lists = word_lists(config.metrics.toxicity, self._files) if natural else None
+            needed = [*["comet"] * natural, *["cometkiwi"] * bool(needs_labse)]
+            comets = comet_models(config.metrics, needed, self._files)
+        recordings = [own.archive for own in self.speech.values()]
         return Plan(
             config=config,
             stage_versions=STAGE_VERSIONS,
@@ -72,6 +87,7 @@ class Planner:
             pieces=pieces,
             tokenizer_into=into,
             data=self._runs.data,
+            archives=self._runs.datasets.archives | {own.checksum: own.url for own in recordings if own},
             imported=self._runs.imported,
             languages={language.code: language for pair in self._runs.directions.values() for language in pair},
             layouts=self._runs.layouts,
@@ -81,6 +97,8 @@ class Planner:
             choosers=self.choosers,
             speech=self.speech,
             corpora=self.corpora,
+            comets=comets,
+            word_lists=lists,
         )
 
     def _plan_study(
@@ -119,9 +137,7 @@ class Planner:
         return text.digest
 
     def _resampled(self, study: ResamplingStudy) -> list[Run]:
-        first = named("study", study.study, self.config.studies)
-        if not isinstance(first, PerturbationStudy):
-            raise HalluscopeError(f"`study` names a perturbation study, and {study.study} is of the kind {first.kind}.")
+        first = self._followed(study.study, PerturbationStudy)
         models = study.models or first.models
         for model in models:
             entry = named(f"model of {study.study}", model, {name: self.config.models[name] for name in first.models})
@@ -131,6 +147,37 @@ class Planner:
                 )
         return [run for run in self.studies[study.study] if run.model in models]
 
+    def _fallbacks(self, study: FallbackStudy) -> tuple[list[Run], list[Run]]:
+        first = self._followed(study.study, NaturalStudy)
+        for model in study.originals or []:
+            named(f"model of {study.study}", model, dict.fromkeys(first.models))
+        originals = [run for run in self.studies[study.study] if run.model in (study.originals or first.models)]
+        kept: list[Run] = []
+        left_out: list[Run] = []
+        for model in dict.fromkeys(study.models):
+            if directions := [run.direction for run in originals if run.model != model]:
+                asked = Selection(dataset=first.dataset, directions=directions, skip_unsupported=study.skip_unsupported)
+                for runs, more in zip((kept, left_out), self._runs.select([model], asked), strict=True):
+                    runs += more
+        if not kept:
+            raise HalluscopeError("a model cannot be its own fallback. Add another to `models`.")
+        return kept, left_out
+
+    def _contrasted(self, study: ContrastStudy) -> list[Run]:
+        first, second = (self._followed(name, NaturalStudy) for name in (study.study, study.against))
+        if first.dataset == second.dataset:
+            raise HalluscopeError("both studies have one dataset. To set two models apart, use `halluscope compare`.")
+        theirs = {(run.model, run.direction) for run in self.studies[study.against]}
+        if not (runs := [run for run in self.studies[study.study] if (run.model, run.direction) in theirs]):
+            raise HalluscopeError(f"{study.study} and {study.against} share no model and direction.")
+        return runs
+
+    def _followed(self, name: str, kind: type[Followed]) -> Followed:
+        if not isinstance(first := named("study", name, self.config.studies), kind):
+            wanted = kind.__name__.removesuffix("Study").lower()
+            raise HalluscopeError(f"this needs a {wanted} study, and {name} is of the kind {first.kind}.")
+        return first
+
     def _judges(self) -> list[str]:
         """The models that need thresholds. A perturbation study uses them only if the config gives them."""
         config, judges = self.config, []
@@ -138,7 +185,7 @@ class Planner:
             kind = config.studies[name].kind
             for judge in filter(None, (config.thresholds_of(run.model) for run in runs)):
                 given = config.fixed_thresholds(judge) or config.calibration_sets(judge)
-                judges += [judge] if kind == "natural" or (kind == "perturbation" and given) else []
+                judges += [judge] if kind in ("natural", "fallback") or (kind == "perturbation" and given) else []
         return list(dict.fromkeys(judges))
 
     def _calibration_runs(self, model: str) -> list[Run]:
@@ -155,10 +202,10 @@ class Planner:
         return runs
 
 
-def load_plan(config_files: Sequence[str | Path], overrides: Mapping[str, Any]) -> Plan:
+def load_plan(config_files: Sequence[str | Path], overrides: Mapping[str, Any], targets: Collection[str] = ()) -> Plan:
     """Plan a run in the current folder. With no config file, that is the quick study."""
     paths = [Path(path).absolute() for path in config_files] or [QUICK_STUDY]
-    config = read_config(paths, overrides)
+    config = narrowed(read_config(paths, overrides), targets)
     inputs = Inputs()
     try:
         return Planner(config, UserFiles(paths[0].parent, inputs)).plan()

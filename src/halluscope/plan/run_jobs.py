@@ -6,13 +6,13 @@ from itertools import chain
 
 from halluscope import paths, settings
 from halluscope.config.models import CausalModel, ChatModel
-from halluscope.config.schema import Flores101Dataset
 from halluscope.plan import studies
 from halluscope.plan.models import prompt
 from halluscope.plan.plan import Plan
 from halluscope.settings import Run
 
-METRICS = ["bleu", "chrf", "tng", "labse", "alti"]
+NEURAL = ["labse", "alti", "comet", "cometkiwi"]
+METRICS = [*studies.LEXICAL, *NEURAL]
 
 
 def files(pattern: str, runs: Iterable[Run]) -> list[str]:
@@ -39,7 +39,10 @@ class RunJobs:
         return self.plan.weights[model]
 
     def encoder(self) -> list[str]:
-        return [paths.ENCODER] if self.plan.encoder else []
+        """The manifests of the metrics' models."""
+        return [paths.ENCODER] * bool(self.plan.encoder) + [
+            paths.COMET.format(metric=name) for name in self.plan.comets
+        ]
 
     def checkpoints(self) -> list[str]:
         recognisers = [paths.RECOGNISER.format(study=study) for study in sorted(self.plan.speech)]
@@ -49,27 +52,21 @@ class RunJobs:
             *recognisers,
         ]
 
-    def archive(self, sha256: str) -> settings.Archive:
-        entries = [
-            *map(self._download, sorted(self.plan.data)),
-            *(found.archive for found in self.plan.speech.values()),
-        ]
-        return next(settings.Archive(url=e.url, sha256=sha256) for e in entries if e and e.sha256 == sha256)
+    def archive(self, checksum: str) -> settings.Archive:
+        return settings.Archive(url=self.plan.archives[checksum], checksum=checksum)
 
-    def downloaded(self, dataset: str, **_: str) -> list[str]:
-        entry = self._download(dataset)
-        return [paths.DOWNLOADED.format(sha256=entry.sha256)] if entry else []
-
-    def _download(self, dataset: str) -> Flores101Dataset | None:
-        """The dataset's entry, if its files must be fetched."""
-        entry = self.plan.config.datasets[dataset]
-        return entry if isinstance(entry, Flores101Dataset) and not entry.path else None
+    def downloaded(self, dataset: str, direction: str) -> list[str]:
+        checksum = self.parallel(dataset, direction).archive
+        return [paths.DOWNLOADED.format(checksum=checksum)] if checksum else []
 
     def parallel(self, dataset: str, direction: str) -> settings.Parallel:
         return self.plan.data[dataset][direction]
 
     def pieces_file(self) -> list[str]:
         return [paths.BLEU_PIECES] if self.plan.pieces else []
+
+    def word_lists(self) -> list[str]:
+        return [paths.WORD_LISTS] if self.plan.word_lists else []
 
     # Translate
 
@@ -80,7 +77,7 @@ class RunJobs:
     def translating(self, model: str) -> list[Run]:
         """A model's runs, but those in which it only continues texts."""
         plan = self.plan
-        groups = [runs for study, runs in plan.studies.items() if plan.config.studies[study].kind != "extractability"]
+        groups = [runs for study, runs in plan.studies.items() if study not in plan.of_kind("extractability")]
         return sorted({run for run in chain(*groups, *plan.choosers.values()) if run.model == model})
 
     def segments_of(self, model: str) -> list[str]:
@@ -123,7 +120,12 @@ class RunJobs:
 
     def imported(self, model: str, dataset: str, direction: str) -> settings.Imported:
         run = Run(model, dataset, direction)
-        return settings.Imported(run=run, digest=self.plan.imported[str(run)], layout=self.plan.layout(run))
+        return settings.Imported(
+            run=run, digest=self.plan.imported[str(self.plan.base(run))], layout=self.plan.layout(run)
+        )
+
+    def whole_set(self, model: str, dataset: str, direction: str) -> list[str]:
+        return files(paths.SEGMENTS, [self.plan.base(Run(model, dataset, direction))])
 
     # Score
 
@@ -135,11 +137,11 @@ class RunJobs:
         return files(paths.scores(metric), (run for run in runs if metric in self.metrics(run)))
 
     def only_under(self, dataset: str, **_: str) -> float | None:
-        """Of perturbed sources' translations, only those with a BLEU under this get ALTI+ and LaBSE."""
-        study, made, _kind = dataset.partition("@")
-        return self.plan.perturbation(study).hallucination_bleu if made else None
+        """Of perturbed sources' translations, only those with a BLEU under this get neural scores."""
+        study, _at, made = dataset.partition("@")
+        return self.plan.perturbation(study).hallucination_bleu if made == "perturbed" else None
 
-    def sifting_scores(self, model: str, dataset: str, direction: str) -> list[str]:
+    def sifting_scores(self, model: str, dataset: str, direction: str, **_: str) -> list[str]:
         return [] if self.only_under(dataset) is None else self.scores("bleu", [Run(model, dataset, direction)])
 
     def scorer_checkpoint(self, model: str, **_: str) -> list[str]:

@@ -7,10 +7,11 @@ from halluscope.config.models import CausalModel, CTranslate2Model, FilesModel, 
 from halluscope.config.schema import Config
 from halluscope.errors import HalluscopeError, at, named
 from halluscope.languages import Direction, Language, Languages
-from halluscope.plan.datasets import parallel
+from halluscope.plan.datasets import Datasets
 from halluscope.plan.models import Outputs, Prompted, Weights
 from halluscope.plan.user_files import UserFiles, direction_spellings
 from halluscope.settings import Layout, Origin, Parallel, Run
+from halluscope.text import require_line_for_each
 
 
 class Runs:
@@ -20,6 +21,7 @@ class Runs:
         self.config = config
         self._files = files
         self.languages = _languages(config)
+        self.datasets = Datasets(files, self.languages)
         self.directions: dict[str, Direction] = {}
         self.weights: dict[str, Weights] = {}
         self.prompted: dict[str, Prompted] = {}
@@ -103,7 +105,7 @@ class Runs:
         if run.direction not in parallels:
             entry = named("dataset", run.dataset, self.config.datasets)
             with at(f"datasets.{run.dataset}"):
-                parallels[run.direction] = parallel(run.dataset, entry, direction, self._files)
+                parallels[run.direction] = self.datasets.parallel(run.dataset, entry, direction)
         if run.model in self.outputs:
             with at(f"models.{run.model}"):
                 self.imported[str(run)] = self._find_translations(run, direction, parallels[run.direction])
@@ -113,18 +115,14 @@ class Runs:
         spellings |= {"lang": spellings["tgt"], "dataset": [run.dataset]}
         path, text = self._files.text(self.outputs[run.model].entry.path, spellings)
         first = self._importing.setdefault(path, run)
-        if self.data[first.dataset][first.direction].sources != segments.sources or (
-            self.directions[first.direction].target != direction.target
-        ):
+        same_sources = self.data[first.dataset][first.direction].sources == segments.sources
+        if not same_sources or self.directions[first.direction].target != direction.target:
             raise HalluscopeError(
                 f"{path} cannot translate both {first.dataset} {first.direction} and {run.dataset} "
                 f"{run.direction}. Put {{dataset}} or {{direction}} in `path`."
             )
-        if text.lines not in (segments.size, sum(segments.lines)):
-            raise HalluscopeError(
-                f"{path} has {text.lines} lines but the dataset {run.dataset} has {segments.size} for "
-                f"{run.direction}. It needs one line for each segment, and a blank line counts as one."
-            )
+        if segments.counted:
+            require_line_for_each(path, text.lines, run, segments.size, sum(segments.lines))
         return text.digest
 
 

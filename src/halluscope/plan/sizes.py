@@ -17,7 +17,7 @@ def most_candidates(sentences: int, share: float) -> int:
 
 def most_segments(plan: Plan, run: Run) -> int:
     size, (study, _, made) = plan.parallel(run).size, run.dataset.partition("@")
-    if not made:
+    if made not in ("candidates", "perturbed"):
         return size
     entry = plan.perturbation(study)
     return most_candidates(size, entry.candidate_share) * (len(entry.all_perturbations) if made == "perturbed" else 1)

@@ -19,7 +19,7 @@ def speech(entry: SpeechEntry, language: Language, data: Sequence[Parallel], fil
     return Speech(
         layout=entry.kind,
         digest=_digest(entry, spoken, files) if entry.path else None,
-        archive=None if entry.path else Archive(url=entry.url, sha256=entry.sha256),
+        archive=None if entry.path else Archive(url=entry.url, checksum=entry.sha256),
         language=language.code,
         take=entry.take,
         recogniser=files.origin(entry.model, entry.revision),

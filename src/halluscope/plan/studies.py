@@ -1,17 +1,19 @@
 """What each kind of study needs computed.
 
-A perturbation study makes two datasets of its own, which are translated and scored like any other.
+A perturbation or fallback study makes datasets of its own, which are translated and scored like any other.
 The kinds that ask a model question by question have one file of trials for each model and direction.
 """
 
-from halluscope.config.studies import NaturalStudy, PerturbationStudy, ResamplingStudy
+from halluscope.config.studies import ContrastStudy, FallbackStudy, NaturalStudy, PerturbationStudy, ResamplingStudy
 from halluscope.plan.plan import Plan
 from halluscope.settings import Run
 
 LEXICAL = ["bleu", "chrf", "tng"]
 SEARCH_TABLES = ["by_direction", "by_insertion", "by_kind"]
 TABLES = {
-    "natural": ["by_direction", "by_resource", "thresholds"],
+    "natural": ["by_direction", "by_resource", "by_side", "traits", "alti", "correlations", "thresholds", "paper"],
+    "fallback": ["by_direction", "by_kind", "by_resource", "repairs", "thresholds"],
+    "contrast": ["by_direction", "by_resource", "paper"],
     "perturbation": [
         "by_direction",
         "by_resource",
@@ -20,17 +22,36 @@ TABLES = {
         "by_model",
         "candidates",
         "thresholds",
+        "paper",
     ],
     "resampling": ["by_direction", "by_samples"],
     "lee": SEARCH_TABLES,
     "raunak": SEARCH_TABLES,
-    "extractability": ["by_language"],
+    "extractability": ["by_language", "paper"],
 }
-CANDIDATES, PERTURBED = "{study}@candidates", "{study}@perturbed"
+CANDIDATES, PERTURBED, HALLUCINATED = "{study}@candidates", "{study}@perturbed", "{study}@hallucinated"
 
 
 def neural_metrics(plan: Plan, model: str) -> list[str]:
-    return ["labse", *(["alti"] if plan.config.scorer(model) else [])]
+    """Those of the detector of detached hallucinations, and its veto."""
+    return ["labse", *(["alti"] if plan.config.scorer(model) else []), *(plan.comets.keys() & {"cometkiwi"})]
+
+
+def detector_metrics(plan: Plan, model: str) -> list[str]:
+    """All that a model's verdicts rest on."""
+    return LEXICAL + (neural_metrics(plan, model) if plan.config.scorer(model) else [])
+
+
+def originals(plan: Plan, study: str) -> list[Run]:
+    """The runs whose hallucinations a fallback study hands on."""
+    entry = plan.fallback(study)
+    return [run for run in plan.studies[entry.study] if run.model in (entry.originals or [run.model])]
+
+
+def fallback_run(plan: Plan, study: str, run: Run) -> Run:
+    """A model of the first study has its translations. Any other translates only the hallucinated sentences."""
+    has_all = run in plan.studies[plan.fallback(study).study]
+    return run if has_all else run._replace(dataset=HALLUCINATED.format(study=study))
 
 
 def perturbed_run(study: str, run: Run) -> Run:
@@ -49,8 +70,11 @@ def is_calibrated(plan: Plan, model: str) -> bool:
 def scored_runs(plan: Plan, study: str) -> dict[Run, list[str]]:
     """The translations that a study's verdicts rest on, each with its metrics."""
     entry, runs = plan.config.studies[study], plan.studies[study]
+    quality = [*plan.comets.keys() & {"comet"}]
     if isinstance(entry, NaturalStudy):
-        return {run: LEXICAL + neural_metrics(plan, run.model) for run in runs}
+        return {run: LEXICAL + neural_metrics(plan, run.model) + quality for run in runs}
+    if isinstance(entry, FallbackStudy):
+        return {fallback_run(plan, study, run): detector_metrics(plan, run.model) + quality for run in runs}
     if isinstance(entry, PerturbationStudy):
         scored = dict.fromkeys([*plan.choosers[study], *(original_run(plan, study, run) for run in runs)], LEXICAL)
         for run in runs:
@@ -69,15 +93,16 @@ def resampled_runs(plan: Plan, study: str, run: Run) -> list[Run]:
 
 
 def trial_runs(plan: Plan, study: str) -> list[Run]:
-    return [] if isinstance(plan.config.studies[study], NaturalStudy | PerturbationStudy) else plan.studies[study]
+    translating = NaturalStudy | PerturbationStudy | FallbackStudy | ContrastStudy
+    return [] if isinstance(plan.config.studies[study], translating) else plan.studies[study]
 
 
 def new_sides(plan: Plan, study: str, run: Run) -> list[str]:
     """Which of a run's source and reference no earlier direction of its model has had, so that none is asked twice."""
 
-    def sides(other: Run) -> dict[str, list[str]]:
-        parallel = plan.parallel(other)
-        return {"source": parallel.sources, "reference": parallel.references}
+    def sides(other: Run) -> dict[str, object]:
+        parallel, (source, target) = plan.parallel(other), other.direction.split("-")
+        return {"source": (source, parallel.sources), "reference": (target, parallel.references)}
 
     runs = plan.studies[study]
     seen = [files for other in runs[: runs.index(run)] if other.model == run.model for files in sides(other).values()]

@@ -5,7 +5,7 @@ from itertools import product
 from pathlib import Path
 from string import Formatter
 
-from halluscope.checkpoint import checkpoint_files
+from halluscope.checkpoint import Kind, checkpoint_files
 from halluscope.errors import HalluscopeError, unknown
 from halluscope.inputs import Input, Inputs
 from halluscope.languages import Direction, Language
@@ -41,13 +41,13 @@ class UserFiles:
                 "Put {lang} in `path`, or give each direction a dataset with its `path` and `reference`."
             )
 
-    def origin(self, source: str, revision: str | None) -> Origin:
+    def origin(self, source: str, revision: str | None, kind: Kind = "model") -> Origin:
         """A source is a folder if there is one of that name, and otherwise a model on the hub."""
         folder = self.path(source)
         if folder.exists():
             if revision:
                 raise HalluscopeError(f"{folder} is a folder, so it has no revisions. Remove the revision.")
-            return Origin(digest=self.inputs.folder(folder, checkpoint_files(folder)).digest)
+            return Origin(digest=self.inputs.folder(folder, checkpoint_files(folder, kind)).digest)
         if source.startswith((".", "/", "~")) or source.count("/") > 1:
             raise HalluscopeError(f"the folder {folder} does not exist. Paths are relative to the config file.")
         return Origin(hub=source, revision=revision)

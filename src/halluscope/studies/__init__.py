@@ -4,7 +4,9 @@ from halluscope.aggregate.display import listed
 from halluscope.console import wrapped
 from halluscope.plan.jobs import Jobs
 from halluscope.results import Results
+from halluscope.studies.contrast import Contrast
 from halluscope.studies.extractability import Extractability
+from halluscope.studies.fallback import Fallback
 from halluscope.studies.natural import Natural
 from halluscope.studies.perturbation import Perturbation
 from halluscope.studies.resampling import Resampling
@@ -13,6 +15,8 @@ from halluscope.studies.study import AnyStudy
 
 KINDS: dict[str, type[AnyStudy]] = {
     "natural": Natural,
+    "contrast": Contrast,
+    "fallback": Fallback,
     "perturbation": Perturbation,
     "resampling": Resampling,
     "lee": TokenSearch,

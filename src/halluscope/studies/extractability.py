@@ -94,6 +94,5 @@ class Extractability(TrialStudy[ExtractabilityStudy]):
             names = {"model": row["model"], "language": row["language"], "ending": f"{self.entry.ending} {row['unit']}"}
             return names | {"extractable": display.out_of(row["extractable"], row["total"]), "rate": display.rate(row)}
 
-        return self.shown("sentences whose ending the model recites", "by_language", show, 3) + self.said_of_skipped(
-            "by_language", "sentences"
-        )
+        parts = self.shown("sentences whose ending the model recites", "by_language", show, 3)
+        return parts + self.said_of_skipped("by_language", "sentences") + self.said_of_paper()

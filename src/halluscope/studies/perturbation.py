@@ -10,7 +10,8 @@ from halluscope.aggregate.display import Row
 from halluscope.config.studies import PerturbationStudy
 from halluscope.console import wrapped
 from halluscope.detect.verdicts import join_scores, judge, read_answers
-from halluscope.plan.studies import LEXICAL, is_calibrated, original_run, perturbed_run
+from halluscope.plan.run_jobs import NEURAL
+from halluscope.plan.studies import LEXICAL, is_calibrated, neural_metrics, original_run, perturbed_run
 from halluscope.settings import Run
 from halluscope.studies import candidates
 from halluscope.studies.candidates import Candidates
@@ -82,9 +83,10 @@ class Perturbation(Study[PerturbationStudy]):
         """`natural` is whether the detector of natural hallucinations flags a hallucination too."""
         calibrated = is_calibrated(self.plan, run.model)
         due = pl.col("hallucination") & calibrated
-        for metric in "labse", "alti":
-            scores = self.files(paths.scores(metric), [perturbed_run(self.name, run)] if calibrated else [])
-            rows = join_scores(rows, metric, scores, due)
+        for metric in NEURAL:
+            scored = calibrated and metric in neural_metrics(self.plan, run.model)
+            scores = self.files(paths.scores(metric), [perturbed_run(self.name, run)] * scored)
+            rows = join_scores(rows, metric, scores, due & scored)
         rows = rows.with_columns(flagged=judge(rows, thresholds)["hallucination"])
         return rows.with_columns(natural=pl.when(due).then("flagged"), id="sentence", dataset=pl.lit(run.dataset))
 
@@ -163,7 +165,8 @@ class Perturbation(Study[PerturbationStudy]):
         if any(row["total"] != "0" for row in self.stored_rows("by_direction")):
             parts += self.shown("by model", "by_model", lambda row: row, 1, self._model_rows())
             parts += self.shown_kinds()
-        return parts + list(map(wrapped, self._notes())) + self.said_of_skipped("by_direction", "pairs")
+        parts += map(wrapped, self._notes())
+        return parts + self.said_of_skipped("by_direction", "pairs") + self.said_of_paper()
 
     def _model_rows(self) -> list[Row]:
         sums: dict[tuple[str, str, str], int] = defaultdict(int)

@@ -11,17 +11,20 @@ import polars as pl
 from halluscope import paths
 from halluscope.aggregate import display, rates
 from halluscope.aggregate.display import Row
+from halluscope.aggregate.paper import beside_paper
 from halluscope.aggregate.rates import Cells, table_of
 from halluscope.console import wrapped
 from halluscope.detect.kinds import KINDS, LANGUAGE_MODELS_ONLY, Kinds
 from halluscope.detect.thresholds import Thresholds
-from halluscope.detect.verdicts import thresholds_table
+from halluscope.detect.verdicts import join_scores, judge, read_answers, thresholds_table
 from halluscope.job import read_record
+from halluscope.plan import published
 from halluscope.plan.jobs import Jobs
+from halluscope.plan.run_jobs import METRICS
 from halluscope.results import Results
 from halluscope.score.lexical import score_bleu, score_chrf
-from halluscope.settings import Run
-from halluscope.tables import Schema, read_table, read_tsv, scan_tables
+from halluscope.settings import Detection, Run
+from halluscope.tables import ANSWERED, Schema, read_table, read_tsv, scan_tables
 from halluscope.translate.translator import Translator
 
 Entry = TypeVar("Entry")
@@ -37,6 +40,7 @@ class Study(ABC, Generic[Entry]):
         self.jobs, self.plan, self.results, self.name = jobs, jobs.plan, results, name
         self.entry = cast(Entry, jobs.plan.config.studies[name])
         self.runs, self.seed = jobs.plan.studies[name], jobs.plan.config.seed
+        self._tables: dict[str, pl.DataFrame] = {}
 
     @abstractmethod
     def sentences(self) -> pl.DataFrame:
@@ -47,15 +51,21 @@ class Study(ABC, Generic[Entry]):
         """Paragraphs and tables for a person, from the stored tables."""
 
     def table(self, name: str) -> pl.DataFrame:
-        return cast(pl.DataFrame, getattr(self, name)())
+        if name not in self._tables:
+            self._tables[name] = getattr(self, name)()
+        return self._tables[name]
 
     def shared_directions(self) -> list[str]:
         """Those that a mean over directions covers, so that the models' means can be compared."""
         return rates.shared_directions(self.verdicts)
 
     def thresholds(self) -> pl.DataFrame:
-        files = self.results.paths(self.jobs.study_thresholds(self.name))
-        return thresholds_table(self.jobs.detection(self.name), [read_record(Thresholds, path) for path in files])
+        return self._thresholds(self.jobs.detection(self.name))
+
+    def paper(self) -> pl.DataFrame:
+        models = self.jobs.detection(self.name).models
+        ours = self.table(self.jobs.table_names(self.name)[0])
+        return beside_paper(ours, {model: published.match(self.plan, self.name, model) for model in models})
 
     def kind_counts(self, verdicts: pl.DataFrame) -> pl.DataFrame:
         rows = []
@@ -68,6 +78,19 @@ class Study(ABC, Generic[Entry]):
         return table_of(rows, ["model", "direction", "hallucinations", *KINDS])
 
     # For the kinds to build on
+
+    def detected(self, scored: dict[Run, list[str]]) -> pl.DataFrame:
+        """Some runs' translations, with the metrics given for each, and the verdicts on natural hallucinations."""
+        rows = read_answers(self.files(paths.TRANSLATIONS, scored))
+        for metric in METRICS:
+            runs = [run for run, metrics in scored.items() if metric in metrics]
+            due = ANSWERED & pl.col("model").is_in(pl.lit([*{run.model for run in runs}], pl.List(pl.String)))
+            rows = join_scores(rows, metric, self.files(paths.scores(metric), runs), due)
+        return judge(rows, self._thresholds(self.jobs.detection_of(scored)))
+
+    def _thresholds(self, detection: Detection) -> pl.DataFrame:
+        files = self.results.paths(self.jobs.thresholds_files(detection))
+        return thresholds_table(detection, [read_record(Thresholds, path) for path in files])
 
     @cached_property
     def verdicts(self) -> pl.DataFrame:
@@ -132,6 +155,15 @@ class Study(ABC, Generic[Entry]):
             "by_kind",
             lambda row: {name.replace("_", " "): row[name] for name in ("model", "direction", *kinds)},
         )
+
+    def said_of_paper(self) -> list[str]:
+        if not (rows := self.stored_rows("paper")):
+            return []
+        alike, file = (
+            sum(row["comparable"] == "true" for row in rows),
+            paths.TABLE.format(study=self.name, table="paper"),
+        )
+        return [wrapped(f"{file} has {len(rows)} of the paper's numbers beside ours. {alike} can be compared.")]
 
     def said_of_skipped(self, table: str, what: str, why: str = "Their `status` says why.") -> list[str]:
         skipped = sum(int(row["skipped"]) for row in self.stored_rows(table))

@@ -6,14 +6,21 @@ from halluscope.checkpoint import Checkpoint
 from halluscope.inputs import Inputs
 from halluscope.settings import Imported
 from halluscope.tables import TOKENS, TRANSLATIONS, with_nulls
+from halluscope.text import require_line_for_each
 
 
-def import_translations(segments: pl.DataFrame, settings: Imported, scorer: Checkpoint | None) -> pl.DataFrame:
+def import_translations(
+    segments: pl.DataFrame, test_set: pl.DataFrame, settings: Imported, scorer: Checkpoint | None
+) -> pl.DataFrame:
     """With a scorer, a row also gets the ids that ALTI+ needs, and is skipped if its source is too long for it."""
-    lines = pl.Series(Inputs().lines(settings.digest), dtype=pl.String)
-    rows = with_nulls(segments, TRANSLATIONS).with_columns(
-        model=pl.lit(settings.run.model),
-        translation=lines.gather(segments["id"] - 1),
+    inputs, run = Inputs(), settings.run
+    lines = pl.Series(inputs.lines(settings.digest), dtype=pl.String)
+    require_line_for_each(inputs.locate(settings.digest), len(lines), run, test_set.height, test_set["rows"][0])
+    texts = test_set.select(
+        "id", translation=lines if len(lines) == test_set.height else lines.gather(test_set["id"] - 1)
+    )
+    rows = with_nulls(segments.join(texts, on="id", maintain_order="left"), TRANSLATIONS).with_columns(
+        model=pl.lit(run.model)
     )
     status = pl.when(pl.col("translation").str.strip_chars() == "").then(pl.lit("empty")).otherwise(pl.lit("ok"))
     if scorer and settings.layout:

@@ -19,7 +19,9 @@ from halluscope.verify.folder import check_all, check_runs
 from halluscope.verify.studies import check_study, check_thresholds
 
 COUNTS = [
+    "original",
     "direction",
+    "kind",
     "total",
     "skipped",
     "hallucinations",
@@ -78,7 +80,10 @@ class Cell:
         shared = study.shared_directions() if self._table == "by_resource" else self._directions
         directions = [direction for direction in self._directions if direction in shared]
         counts = self._rows("by_direction").filter(pl.col("direction").is_in(directions))
-        counts, parts = counts.select(name for name in COUNTS if name in counts), [_listed(self._table, rows[0])]
+        counts, parts = (
+            counts.select(name for name in COUNTS if name in counts),
+            [_listed(self._table, row) for row in rows],
+        )
         if "thresholds" in self._jobs.table_names(self.study):
             parts.append(_listed("thresholds", self._rows("thresholds").row(0, named=True)))
         if sets := self._provenance.calibrations.get(self._judge or ""):

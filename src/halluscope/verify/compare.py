@@ -8,15 +8,17 @@ from halluscope.errors import cause
 
 ROUNDING = 1e-9
 KEYS = [
-    *["model", "dataset", "direction", "resource", "language", "id"],
+    *["table", "study", "model", "original", "dataset", "direction", "side", "resource", "language", "id"],
     *["perturbation", "sample", "samples", "pool", "token_id", "position"],
+    *["trait", "among", "score", "group", "measure"],
 ]
 MOST_SHOWN = 70  # Characters of a value
 
 
 def key_of(table: pl.DataFrame) -> list[str]:
     """The columns that tell a table's rows apart."""
-    return [name for name in KEYS if name in table and not (name == "resource" and "direction" in table)]
+    names = KEYS + ["kind"] * ("original" in table)
+    return [name for name in names if name in table and not (name == "resource" and "direction" in table)]
 
 
 def checked(place: str, check: Callable[[], Iterable[str]]) -> list[str]:

@@ -4,6 +4,8 @@ from collections.abc import Iterator
 
 from halluscope.aggregate.provenance import record
 from halluscope.config.fields import Selection
+from halluscope.config.studies import ContrastStudy, FallbackStudy
+from halluscope.plan.studies import originals
 from halluscope.provenance import Provenance
 from halluscope.results import Results
 from halluscope.settings import Run
@@ -25,6 +27,10 @@ def _runs_of_config(provenance: Provenance) -> Iterator[str]:
     config = provenance.config
     for study in sorted({*config.studies, *provenance.studies}):
         entry, done = config.studies.get(study), provenance.studies.get(study, [])
+        if isinstance(entry, FallbackStudy | ContrastStudy):
+            asked = _following(provenance, study, entry)
+            yield from _unmatched(f"the study {study}", asked - set(provenance.left_out[study]), asked, done)
+            continue
         if entry is None or entry.kind == "resampling":
             first = provenance.studies.get(entry.study, []) if entry else []
             asked = {run for run in first if entry and run.model in (entry.models or [run.model])}
@@ -44,6 +50,14 @@ def _runs_of_config(provenance: Provenance) -> Iterator[str]:
         yield from _unmatched(f"the calibration of {model}", needed, allowed, done)
 
 
+def _following(provenance: Provenance, study: str, entry: FallbackStudy | ContrastStudy) -> set[Run]:
+    if isinstance(entry, FallbackStudy):
+        first = originals(provenance, study)
+        return {run._replace(model=model) for run in first for model in entry.models if model != run.model}
+    theirs = {(run.model, run.direction) for run in provenance.studies[entry.against]}
+    return {run for run in provenance.studies[entry.study] if (run.model, run.direction) in theirs}
+
+
 def _asked(provenance: Provenance, models: list[str], selection: Selection) -> set[Run]:
     directions = map(provenance.known_languages.direction, selection.directions)
     return {Run(model, selection.dataset, str(direction)) for direction in directions for model in models}
@@ -58,6 +72,8 @@ def _weights_of_config(provenance: Provenance) -> Iterator[str]:
     config = provenance.config
     pairs = [("the encoder", config.metrics.labse, provenance.encoder, provenance.encoder_checkpoint)]
     pairs += [(m, provenance.local(m).source, o, provenance.checkpoints[m]) for m, o in provenance.weights.items()]
+    for metric, comet in provenance.comets.items():
+        pairs.append((metric, getattr(config.metrics, metric), comet.weights, provenance.comet_checkpoints[metric]))
     for study, speech in provenance.speech.items():
         entry = provenance.perturbation(study).speech
         pairs.append(

@@ -9,11 +9,13 @@ import polars as pl
 from halluscope import paths
 from halluscope.files import lines_digest
 from halluscope.plan.jobs import Jobs
+from halluscope.plan.run_jobs import NEURAL
 from halluscope.results import Results
 from halluscope.score.alti.translations import from_shares
 from halluscope.score.lexical import score_lexical
 from halluscope.settings import Run
 from halluscope.studies.candidates import Candidates
+from halluscope.studies.fallback import Fallback
 from halluscope.tables import ANSWERED, CANDIDATES, PERTURBED, ROW, SCORES, TEXTS, conform, read_table, rows_under
 from halluscope.verify.compare import checked, differences
 from halluscope.verify.trials import cleaning_differences
@@ -38,6 +40,11 @@ class RunCheck:
     def segments(self) -> Iterator[str]:
         rows, parallel = self._read(paths.SEGMENTS).sort("id"), self._plan.parallel(self._run)
         study, _, made = self._run.dataset.partition("@")
+        if made == "hallucinated":
+            yield from differences(
+                rows, Fallback(self._jobs, self._results, study).hallucinated(self._run.direction), ["id"]
+            )
+            return
         if made:
             source = Candidates(self._jobs, self._results, study, self._run.direction)
             expected = (
@@ -46,7 +53,7 @@ class RunCheck:
             yield from differences(rows, expected, ["id"])
             return
         yield from differences(rows, self._due.drop("model"), ["id"])
-        if not self._jobs.downloaded(self._run.dataset):
+        if parallel.counted and not parallel.fetched:
             yield from self._whole_files(rows["source"], parallel.sources, parallel.lines)
             yield from self._whole_files(rows["reference"], parallel.references, parallel.lines)
 
@@ -55,17 +62,17 @@ class RunCheck:
         rows = self._read(paths.TRANSLATIONS).sort("id")
         yield from differences(rows, texts, ["id"])
         yield from cleaning_differences(self._jobs, self._run, rows)
-        if digest := self._plan.imported.get(str(self._run)):
+        if (digest := self._plan.imported.get(str(self._run))) and self._plan.parallel(self._run).counted:
             yield from self._whole_files(rows["translation"], [digest], [sum(self._plan.parallel(self._run).lines)])
 
     def scores(self, metric: str) -> Iterator[str]:
         stored, rows, wildcards = self._read(paths.scores(metric)), self._answered, self._run._asdict()
-        if metric in ("labse", "alti") and (limit := self._jobs.only_under(self._run.dataset)) is not None:
+        if metric in NEURAL and (limit := self._jobs.only_under(self._run.dataset)) is not None:
             translations, bleu = (
                 self._results.path(name, self._run) for name in (paths.TRANSLATIONS, paths.scores("bleu"))
             )
             rows = rows_under(translations, bleu, limit)
-        if metric == "labse":  # Its values need the model.
+        if metric in NEURAL and metric != "alti":  # Its values need the model.
             return differences(stored, rows.select(*ROW), ["id"])
         if metric == "alti":
             rows = rows.join(stored.select("id", "source_shares").unique("id"), on="id", how="left")
@@ -84,7 +91,7 @@ class RunCheck:
         run = self._run
         ids = (
             pl.select(id=pl.int_range(1, self._plan.parallel(run).size + 1))
-            if self._plan.base(run) == run
+            if self._plan.base(run) == run and self._plan.parallel(run).counted
             else self._read(paths.SEGMENTS).select("id")
         )
         return ids.with_columns(**{name: pl.lit(value) for name, value in run._asdict().items()})

@@ -10,10 +10,13 @@ from halluscope import paths
 from halluscope.detect.thresholds import Thresholds, calibrate
 from halluscope.job import read_record
 from halluscope.plan.jobs import Jobs
+from halluscope.plan.run_jobs import NEURAL
 from halluscope.results import Results
 from halluscope.studies import open_study, summarise
+from halluscope.studies.fallback import Fallback
+from halluscope.studies.natural import Natural
 from halluscope.studies.study import AnyStudy
-from halluscope.tables import conform, read_table, read_tsv
+from halluscope.tables import ROW, conform, read_table, read_tsv
 from halluscope.text import split_lines
 from halluscope.verify.compare import checked, differences, key_of, mismatch
 from halluscope.verify.trials import check_transcripts, check_trials
@@ -23,8 +26,8 @@ def check_thresholds(results: Results, jobs: Jobs, model: str) -> list[str]:
     path = results.path(paths.THRESHOLDS, model=model)
 
     def check() -> Iterator[str]:
-        alti, labse = (results.paths(jobs.calibration_scores(model, metric)) for metric in ("alti", "labse"))
-        stored, expected = read_record(Thresholds, path), calibrate(jobs.calibrating(model), alti, labse)
+        files = {metric: results.paths(jobs.calibration_scores(model, metric)) for metric in NEURAL}
+        stored, expected = read_record(Thresholds, path), calibrate(jobs.calibrating(model), files)
         theirs, ours = (pl.DataFrame([found.model_dump(mode="json")]) for found in (stored, expected))
         return differences(theirs, ours, ["model"])
 
@@ -38,10 +41,34 @@ def check_study(results: Results, jobs: Jobs, name: str) -> list[str]:
         expected = conform(study.sentences(), study.SENTENCES)
         return differences(read_table(sentences), expected, key_of(expected))
 
-    found = check_transcripts(study) + check_trials(study) + checked(results.name(sentences), verdicts)
+    found = check_transcripts(study) + check_trials(study) + _check_traits(study)
+    found += checked(results.name(sentences), verdicts) + _check_repairs(study)
     for table in jobs.table_names(name):
         found += checked(results.name(results.table(name, table)), partial(_cell_differences, study, table))
     return found
+
+
+def _check_traits(study: AnyStudy) -> list[str]:
+    def check(model: str, name: str) -> Iterator[str]:
+        assert isinstance(study, Natural)
+        return differences(read_table(study.results.path(name)), study.describe(model), list(ROW))
+
+    files = study.jobs.traits(study.name).items()
+    return [line for own in files for line in checked(own[1].removeprefix("results/"), partial(check, *own))]
+
+
+def _check_repairs(study: AnyStudy) -> list[str]:
+    if not isinstance(study, Fallback):
+        return []
+    table = study.results.path(paths.REPAIRED, study=study.name)
+
+    def check() -> Iterator[str]:
+        yield from differences(read_table(table), study.repaired, list(ROW))
+        for path, text in study.repaired_texts():
+            if split_lines(path.read_bytes(), path) != split_lines(text.encode(), path):
+                yield f"{study.results.name(path)} does not hold its lines"
+
+    return checked(study.results.name(table), check)
 
 
 def _cell_differences(study: AnyStudy, table: str) -> Iterator[str]:

@@ -46,7 +46,7 @@ def check_transcripts(study: AnyStudy) -> list[str]:
 
 def cleaning_differences(jobs: Jobs, run: Run, rows: pl.DataFrame) -> Iterator[str]:
     """A language model's translation must be its raw reply, cleaned."""
-    settings = None if str(run) in jobs.plan.imported else jobs.translation(*run)
+    settings = None if run.model in jobs.plan.models("files") else jobs.translation(*run)
     if settings and not isinstance(settings, Translation):
         key = key_of(rows.drop("model", "dataset", "direction"))
         yield from differences(

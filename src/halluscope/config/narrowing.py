@@ -1,0 +1,43 @@
+"""A part of a config: without some of its models, or with only some of its studies."""
+
+from collections.abc import Collection
+
+from halluscope.config.schema import Config
+from halluscope.config.studies import StudyEntry, followed
+from halluscope.errors import HalluscopeError, at, named
+
+MODEL_LISTS = ["models", "originals", "candidates_from"]
+
+
+def narrowed(config: Config, targets: Collection[str]) -> Config:
+    """A study that loses all its models goes, with those that follow it. A target that is no study is Snakemake's."""
+    with at("without"):
+        for model in config.without:
+            named("model", model, config.models)
+    kept = {name: own for name, study in config.studies.items() if (own := _without(study, config.without))}
+    gone = config.studies.keys() - kept.keys()
+    kept = {name: study for name, study in kept.items() if not gone.intersection(followed(study))}
+    kept = {name: study for name, study in kept.items() if not (config.without and _is_alone(study, kept))}
+    wanted = {name for name in targets if name in config.studies}
+    if not kept or wanted - kept.keys():
+        raise HalluscopeError(f"without: no model is left for {min(wanted - kept.keys(), default='any study')}.")
+    if wanted:
+        wanted |= {first for name in wanted for first in followed(kept[name])}
+        kept = {name: study for name, study in kept.items() if name in wanted}
+    return config.model_copy(update={"studies": kept})
+
+
+def _without(study: StudyEntry, models: list[str]) -> StudyEntry | None:
+    lists = {
+        key: [name for name in own if name not in models] for key in MODEL_LISTS if (own := getattr(study, key, None))
+    }
+    if lists.get("candidates_from") == []:
+        raise HalluscopeError("without: no model is left for `candidates_from`.")
+    return study.model_copy(update=lists) if all(lists.values()) else None
+
+
+def _is_alone(study: StudyEntry, studies: dict[str, StudyEntry]) -> bool:
+    """A fallback study needs two models."""
+    if study.kind != "fallback" or study.study not in studies:
+        return False
+    return len({*study.models, *(study.originals or getattr(studies[study.study], "models", []))}) == 1

@@ -1,0 +1,1 @@
+"""What translations are like, beside whether they hallucinate: section 5.2 of Guerreiro et al. 2023."""

@@ -1,0 +1,90 @@
+"""One output for different sources: a sign that a model recites its training data."""
+
+from collections import defaultdict
+from fractions import Fraction
+from functools import cache
+
+import polars as pl
+
+from halluscope.languages import Direction, Language
+from halluscope.words import plain
+
+NEAR, DIFFERENT = Fraction(4, 5), Fraction(1, 2)
+"""Shares of two texts' distinct words that both have: at least the first, or under the second."""
+
+
+def repeats(rows: pl.DataFrame, direction: Direction) -> pl.DataFrame:
+    """For a direction's rows: whether a different sentence has nearly the same output, in this model or another.
+
+    `repeat_of` names one such row. Sentences differ if both their sources and their references do.
+    """
+    outputs = _words(rows["translation"], direction.target)
+    groups = rows.with_row_index().group_by(words=outputs).agg("index", pl.col("id").unique())
+    groups = groups.filter(pl.col("words").list.len() > 0).sort(pl.col("index").list.first())
+    models, ids, members = rows["model"].to_list(), rows["id"].to_list(), groups["index"].to_list()
+    sides = _words(rows["source"], direction.source), _words(rows["reference"], direction.target)
+    words = cache(lambda row: [set(side[row]) for side in sides])
+
+    def differ(one: int, other: int) -> bool:
+        pairs = zip(words(one), words(other), strict=True)
+        return ids[one] != ids[other] and all(len(a & b) < DIFFERENT * len(a | b) for a, b in pairs)
+
+    within: list[int | None] = [None] * rows.height
+    across = within.copy()
+    for group, near in _near_pairs(groups).group_by("group").agg(pl.col("group_right").sort()).iter_rows():
+        by_model = defaultdict(list)
+        for other in (other for neighbour in near for other in members[neighbour]):
+            by_model[models[other]].append(other)
+        for row in members[group]:
+            for model, others in by_model.items():
+                found = within if model == models[row] else across
+                found[row] = found[row] if found[row] is not None else next((o for o in others if differ(row, o)), None)
+    own, theirs = (pl.Series(found, dtype=pl.UInt32) for found in (within, across))
+    names = rows.select(pl.format("{} {}", "model", "id")).to_series().gather(own.fill_null(theirs))
+    return pl.DataFrame({"repeated": own.is_not_null(), "repeated_across": theirs.is_not_null(), "repeat_of": names})
+
+
+def anh(share: float, tng_threshold: int) -> dict[str, pl.Expr]:
+    """Raunak's approximate natural hallucinations among one model's rows: the least similar that loop or recur."""
+    exact = Fraction(str(share))
+    lowest = pl.len().cast(pl.Int64) * exact.numerator // exact.denominator
+    columns = {
+        "anh_oscillation": pl.col("tng") >= tng_threshold,
+        "anh_duplicate": pl.col("source").n_unique().over("translation") > 1,
+        "anh_dissimilar": pl.when(lowest > 0).then(pl.col("labse").rank("min") <= lowest),
+    }
+    flagged = columns["anh_dissimilar"] & (columns["anh_oscillation"] | columns["anh_duplicate"])
+    return columns | {"anh": pl.when(lowest > 0).then(flagged)}
+
+
+def _words(texts: pl.Series, language: Language) -> pl.Series:
+    """Sorted and distinct, so loops of two lengths are alike. Without spaces, runs of characters stand in."""
+    folded = pl.select(plain(pl.lit(texts))).to_series()
+    if not language.word_length:
+        return folded.str.extract_all(r"\S+").list.unique().list.sort()
+    n = max(2, round(language.word_length))
+    runs = [
+        sorted({text[i : i + n] for i in range(max(len(text) - n + 1, bool(text)))})
+        for text in folded.str.replace_all(" ", "")
+    ]
+    return pl.Series(runs, dtype=pl.List(pl.String))
+
+
+def _near_pairs(groups: pl.DataFrame) -> pl.DataFrame:
+    """Two near sets of words must share one of the rarest few of each, so only such pairs are measured."""
+    words, ids = groups["words"], pl.col("id").list
+    rarest = (
+        groups.with_row_index("group")
+        .select("group", "words", size=words.list.len(), only=pl.when(ids.len() == 1).then(ids.first()))
+        .explode("words")
+        .sort(pl.len().over("words"), "words")
+        .filter(
+            pl.int_range(pl.len()).over("group") * NEAR.denominator
+            <= pl.col("size") * (NEAR.denominator - NEAR.numerator)
+        )
+    )
+    # Two models' outputs for one sentence are often near, and are no repeat.
+    joined = rarest.join(rarest, on="words").filter((pl.col("only") != pl.col("only_right")).fill_null(True))
+    pairs = joined.select("group", "group_right", both=pl.col("size") + pl.col("size_right")).unique()
+    shared = words.gather(pairs["group"]).list.set_intersection(words.gather(pairs["group_right"])).list.len()
+    return pairs.filter(shared * NEAR.denominator >= (pairs["both"] - shared) * NEAR.numerator)
