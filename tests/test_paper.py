@@ -213,7 +213,7 @@ def test_a_miniature_runs_to_the_end(study, toys, causal, chat, server, hub, tmp
     assert [row["comet_before"], row["comet_after"]] == pytest.approx([before, after["comet"].mean()], abs=1e-6)
     assert study.read("translations/nllb-3.3b/fallback@hallucinated/en-fr.parquet").height < 12
 
-    ours = study.table("paper", "english", model="m2m-418m", table="2", measure="mean_rate")
+    ours = study.table("paper", "english", model="m2m-418m", group="high", measure="mean_rate")
     assert (ours["published"], ours["comparable"]) == (0.025, False)
     assert "1 of 10 directions" in ours["departures"]
     assert "Nothing to be done" in study.run().output
