@@ -25,15 +25,15 @@ rule all:
         paths.PROVENANCE,
 
 
-# Each study is a target. `halluscope run` narrows the plan to those that are named.
+# Each study is a target.
 for name in plan.studies.keys() - {own.name for own in workflow.rules}:
 
     rule:
         name:
             name
         input:
-            [*jobs.tables(name), *jobs.repaired(name)],
-            rules.all.input if name in aimed_at() else [],
+            jobs.tables(name),
+            jobs.repaired(name),
 
 
 onstart:

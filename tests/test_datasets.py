@@ -14,6 +14,7 @@ from halluscope.fetch.segments import read_segments
 from halluscope.inputs import Inputs
 from halluscope.plan.jobs import Jobs
 from halluscope.plan.planner import Planner
+from halluscope.plan.studies import new_sides
 from halluscope.plan.user_files import UserFiles
 
 ENGLISH, OTHER = ['"Stop," she said.', "One\u2028two.", '"Whole."'], ["Halt & so.", "Eins zwei.", "Ganz."]
@@ -145,3 +146,28 @@ def test_wmt24pp_keeps_its_variants_apart_and_drops_its_bad_rows(study, hub):
     study.verify()
     study.write("en-pt_PT.txt", ["PT2", "PT3", "PT4"])
     assert "has 3 lines but the dataset toy has 2" in study.attempt().error
+    study.config["datasets"]["toy"]["limit"] = 1
+    study.write("en-pt_PT.txt", ["bad"])
+    assert "with or without its bad rows" in study.attempt().error
+
+
+def test_a_variant_has_its_languages_settings_and_english_is_asked_once(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    shared = {"dataset": "d", "directions": ["en-pt_BR", "en-ja_JP"]}
+    config = {
+        "models": {
+            "m": {"kind": "ctranslate2", "source": "a/b", "family": "m2m100", "tags": {"pt": "gl"}},
+            "lm": {"kind": "causal", "source": "a/c"},
+        },
+        "datasets": {"d": {"kind": "wmt24pp"}},
+        "studies": {
+            "p": {"kind": "perturbation", "models": "m", **shared},
+            "e": {"kind": "extractability", "models": "lm", **shared},
+        },
+        "metrics": {"bleu_tokenizer": "13a", "bleu_tokenizer_into": {"ja": "char"}},
+    }
+    plan = Planner(validated(Config, config), UserFiles(tmp_path, Inputs())).plan()
+    assert plan.layouts["m"]["en-pt_BR"].forced_tag == "__gl__"
+    lexical = Jobs(plan).lexical("en-ja_JP")
+    assert (lexical.bleu_tokenizer, lexical.tng.target_word_length) == ("char", 2)
+    assert [new_sides(plan, "e", run) for run in plan.studies["e"]] == [["source", "reference"], ["reference"]]

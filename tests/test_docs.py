@@ -4,7 +4,7 @@ import re
 
 import pytest
 
-from halluscope.config import fields, models, schema, studies
+from halluscope.config import datasets, fields, models, schema, studies
 from halluscope.config.site import Site, read_site
 from halluscope.paths import ROOT
 from halluscope.plan import load_plan
@@ -17,7 +17,6 @@ def test_the_example_config_plans(page, tmp_path, monkeypatch):
     (tmp_path / "config.yaml").write_text(example)
     names = ["checkpoints/best/config.json", "checkpoints/best/model.safetensors", "vendor/en-de.txt"]
     names += [f"data/{code}.txt" for code in ("en", "de", "gsw")]
-    names += [f"wmt/{pair}.{code}" for pair in ("en-de", "de-en", "en-fr") for code in pair.split("-")]
     for name in names:
         (tmp_path / name).parent.mkdir(parents=True, exist_ok=True)
         (tmp_path / name).write_text(f"{name}\n" * 2000)
@@ -41,9 +40,9 @@ def test_the_examples_of_the_other_kinds_plan(tmp_path, monkeypatch):
 
 
 def test_every_key_is_documented():
-    names = "config", "perturbation", "searches", "language-models"
+    names = "config", "perturbation", "searches", "language-models", "datasets", "fallbacks", "traits"
     page = "".join((ROOT / "docs" / f"{name}.md").read_text() for name in names)
-    items = [item for module in (fields, models, schema, studies) for item in vars(module).values()]
+    items = [item for module in (datasets, fields, models, schema, studies) for item in vars(module).values()]
     sections = [item for item in items if isinstance(item, type) and issubclass(item, fields.Section)]
     keys = {field.alias or name for section in sections for name, field in section.model_fields.items()}
     assert not [key for key in keys if not re.search(rf"[`. {{]{key}[`:]", page)]

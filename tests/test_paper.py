@@ -89,6 +89,10 @@ def test_models_are_left_out_in_one_line_and_a_study_is_planned_alone(plan):
     assert {run.model for run in lean.runs} == {*M2M[:3], "nllb-3.3b", "xglm"}
     assert plan().studies.keys() - lean.studies.keys() == {"resampling"}
     assert plan("domain").studies.keys() == {"domain", "medical", "english"}
+    apart = {"medical": {"models": ["m2m-12b", "small100"]}, "english": {"models": ["m2m-12b", "m2m-418m"]}}
+    assert "domain" not in plan(without="m2m-12b", studies=apart).studies
+    with pytest.raises(HalluscopeError, match="threshold needs a model"):
+        plan(models={"small100": {"thresholds": {"alti": 0.3, "cometkiwi": 0.7}}}, metrics={"cometkiwi": None})
     alone = plan("extractability")
     assert (list(alone.weights), alone.comets, list(alone.data)) == (["xglm"], {}, ["flores"])
     with pytest.raises(HalluscopeError, match=r"without: unknown model 'gpt4'\. Did you mean 'gpt-4'"):

@@ -118,12 +118,12 @@ def test_repeats_are_those_of_comparing_every_pair(sentences):
 
     def overlap(first, second):
         one, other = set(first.split()), set(second.split())
-        return len(one & other) / len(one | other) if one | other else 1
+        return len(one & other) / len(one | other) if one | other else 0
 
     def repeated(row, same_model):
         return any(
             (row[0] == other[0]) == same_model
-            and row[4] != ""
+            and row[1] != other[1]
             and overlap(row[4], other[4]) >= 0.8
             and max(overlap(row[2], other[2]), overlap(row[3], other[3])) < 0.5
             for other in rows

@@ -2,7 +2,7 @@
 
 import csv
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping
 from difflib import SequenceMatcher
 from functools import cache
 from typing import Literal, NamedTuple
@@ -39,6 +39,10 @@ class Language(BaseModel, frozen=True):
     @property
     def base(self) -> str:
         return self.variant_of or self.code
+
+    def entry_in(self, settings: Mapping[str, str]) -> str | None:
+        """What is set for it by code. A variant has its language's, unless it has its own."""
+        return settings.get(self.code) or settings.get(self.base)
 
     def in_region(self, region: str) -> "Language":
         name = f"{self.name} ({REGIONS[region]})" if region in REGIONS else self.name

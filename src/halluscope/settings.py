@@ -167,6 +167,7 @@ class Imported(BaseModel, frozen=True):
     run: Run
     digest: str
     layout: Layout | None
+    limited: bool
 
 
 class Preflight(BaseModel, frozen=True):

@@ -2,6 +2,8 @@
 
 from halluscope.errors import HalluscopeError
 
+LINE_END = r"\s*[\r\n]\s*"
+
 
 def decode(data: bytes, name: object) -> str:
     try:

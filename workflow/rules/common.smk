@@ -16,7 +16,7 @@ from halluscope.plan.changes import print_changes
 from halluscope.plan.history import HISTORY, check_history, history, last_finished
 from halluscope.plan.identities import Identities
 from halluscope.plan.jobs import Jobs
-from halluscope.plan.launch import Launch, aimed_at
+from halluscope.plan.launch import Launch
 from halluscope.plan.markers import CLEARED, CONVERTED, EMBEDDED
 from halluscope.plan.studies import CANDIDATES, HALLUCINATED, PERTURBED, TABLES
 from halluscope.results import HERE

@@ -27,7 +27,7 @@ def _rows(ours: pl.DataFrame, match: Match) -> Iterator[Cells]:
         members = table.members(group)
         if (own := ours.filter(pl.col(key).is_in(members))).is_empty():
             continue
-        measured = own.drop_nulls("rate")
+        measured = own.drop_nulls("difference" if "difference" in own else "rate")
         departures = match.departures + [f"{measured.height} of {len(members)} directions"] * (
             measured.height < len(members)
         )

@@ -13,7 +13,7 @@ from halluscope.config.reader import read_yaml
 from halluscope.config.site import SITE_VARIABLE
 from halluscope.console import USER_ERROR, print_summary
 from halluscope.errors import HalluscopeError
-from halluscope.paths import PROFILES, ROOT
+from halluscope.paths import PROFILES, QUICK_STUDY, ROOT
 from halluscope.plan.launch import TARGETS_VARIABLE
 
 # With these options, Snakemake's own messages are what the user has asked for.
@@ -34,7 +34,7 @@ def run(config: Path | None, folder: Path, site: Path | None, snakemake_args: li
     if site or args.executor == "slurm":
         parser, args = _parse("slurm", folder, snakemake_args)
     args.configfile = [path.absolute() for path in [config, *(args.configfile or [])] if path]
-    os.environ[TARGETS_VARIABLE] = " ".join(args.targets or [])
+    _aim_at_studies(args)
     narrator = Narrator(folder)
     logging.raiseExceptions = False  # On a full disk, each line for Snakemake's log would bring a traceback.
     if not any(getattr(args, option) for option in SNAKEMAKE_SPEAKS):
@@ -46,6 +46,14 @@ def run(config: Path | None, folder: Path, site: Path | None, snakemake_args: li
     if not succeeded and not narrator.explained:
         print(f"The run did not finish. {RESUME}", file=sys.stderr)
     return 0 if succeeded else USER_ERROR if narrator.explained else 1
+
+
+def _aim_at_studies(args: Any) -> None:
+    """Targets that name studies narrow the plan. Snakemake does not tell a Snakefile its targets."""
+    found = (read_yaml(path).get("studies") for path in args.configfile or [QUICK_STUDY])
+    studies = {str(name) for own in found if isinstance(own, dict) for name in own} - {"all", "fetch"}
+    os.environ[TARGETS_VARIABLE] = " ".join(target for target in args.targets if target in studies)
+    args.targets = {target for target in args.targets if target not in studies}
 
 
 def _parse(profile: str, folder: Path, snakemake_args: list[str]) -> Any:

@@ -10,7 +10,7 @@ MODEL_LISTS = ["models", "originals", "candidates_from"]
 
 
 def narrowed(config: Config, targets: Collection[str]) -> Config:
-    """A study that loses all its models goes, with those that follow it. A target that is no study is Snakemake's."""
+    """A study that loses all its models goes, with those that follow it."""
     with at("without"):
         for model in config.without:
             named("model", model, config.models)
@@ -18,11 +18,12 @@ def narrowed(config: Config, targets: Collection[str]) -> Config:
     gone = config.studies.keys() - kept.keys()
     kept = {name: study for name, study in kept.items() if not gone.intersection(followed(study))}
     kept = {name: study for name, study in kept.items() if not (config.without and _is_alone(study, kept))}
-    wanted = {name for name in targets if name in config.studies}
+    wanted = config.studies.keys() & targets
     if not kept or wanted - kept.keys():
         raise HalluscopeError(f"without: no model is left for {min(wanted - kept.keys(), default='any study')}.")
     if wanted:
-        wanted |= {first for name in wanted for first in followed(kept[name])}
+        for _ in kept:
+            wanted |= {first for name in wanted & kept.keys() for first in followed(kept[name])}
         kept = {name: study for name, study in kept.items() if name in wanted}
     return config.model_copy(update={"studies": kept})
 
@@ -37,7 +38,10 @@ def _without(study: StudyEntry, models: list[str]) -> StudyEntry | None:
 
 
 def _is_alone(study: StudyEntry, studies: dict[str, StudyEntry]) -> bool:
-    """A fallback study needs two models."""
+    """A fallback study needs two models, and a contrast needs one that both of its studies have."""
+    if study.kind == "contrast":
+        first, second = (getattr(studies.get(name), "models", None) for name in followed(study))
+        return bool(first and second and not {*first} & {*second})
     if study.kind != "fallback" or study.study not in studies:
         return False
     return len({*study.models, *(study.originals or getattr(studies[study.study], "models", []))}) == 1

@@ -9,7 +9,7 @@ from typing import Any
 from xml.etree import ElementTree
 
 from halluscope.errors import HalluscopeError, cause
-from halluscope.text import split_lines
+from halluscope.text import LINE_END, split_lines
 
 Texts = dict[object, str | None]
 """None stands for a row that the set's makers leave out."""
@@ -91,4 +91,4 @@ def _records(lines: list[str]) -> Iterator[dict[str, Any]]:
 
 
 def _one_line(text: str) -> str:
-    return re.sub(r"\s*[\r\n]\s*", " ", text).strip()
+    return re.sub(LINE_END, " ", text).strip()

@@ -73,16 +73,11 @@ def running_jobs() -> Jobs:
     return Jobs(Launch.frozen().plan)
 
 
-def aimed_at() -> list[str]:
-    """Snakemake does not tell a Snakefile its targets, so `halluscope run` does."""
-    return os.environ.get(TARGETS_VARIABLE, "").split()
-
-
 def _aimed_plan(load: Callable[[list[str]], Plan], finished: Plan | None) -> Plan:
     """Targets that name studies narrow the plan to those, and to the finished ones that need no work."""
-    targets = aimed_at()
+    targets = os.environ.get(TARGETS_VARIABLE, "").split()
     plan = load(targets)
-    if not (finished and plan.studies.keys() & targets):
+    if not (finished and targets):
         return plan
     before, current = Identities(Jobs(finished)), []
     for study in finished.studies.keys() - plan.studies.keys():

@@ -68,10 +68,10 @@ class Weights:
         )
 
     def _code(self, language: Language) -> str | None:
-        return self._tags.get(language.code) or getattr(language, self._family.codes or "base")
+        return language.entry_in(self._tags) or getattr(language, self._family.codes or "base")
 
     def _spelled_tags(self, language: Language) -> list[str]:
-        if self._family.codes or language.code in self._tags:
+        if self._family.codes or language.entry_in(self._tags):
             return [self._family.tag(str(self._code(language)))]
         # Marian's tags vary by model. The longest is the most exact, as >>cmn_Hans<< is beside >>cmn<<.
         spellings = dict.fromkeys([*sorted(language.spellings, key=len, reverse=True), language.base])

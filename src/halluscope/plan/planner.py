@@ -189,7 +189,9 @@ class Planner:
         return list(dict.fromkeys(judges))
 
     def _calibration_runs(self, model: str) -> list[Run]:
-        if self.config.fixed_thresholds(model):
+        if fixed := self.config.fixed_thresholds(model):
+            if fixed.cometkiwi is not None and not self.config.metrics.cometkiwi:
+                raise HalluscopeError(f"models.{model}: a `cometkiwi` threshold needs a model in `metrics.cometkiwi`.")
             return []
         with at(f"calibration of {model}"):
             if not (sets := self.config.calibration_sets(model)):

@@ -94,6 +94,10 @@ def _departures(plan: Plan, study: str, table: Table, datasets: list[str], runs:
     if isinstance(entry, PerturbationStudy):
         yield from _of_perturbation(plan, study, speech=table.dataset == "flores101")
         return
+    built_in = Languages.built_in()
+    languages = {language for run in runs for language in plan.direction(run.direction)}
+    if any((known := built_in.get(own.code)) and known.word_length != own.word_length for own in languages):
+        yield "another `word_length`"
     yield from _of_detector(plan, model)
     if "correlation" in table.measures and config.metrics.comet != COMETS["comet"]:
         yield "no COMET-22"

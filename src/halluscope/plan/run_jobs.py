@@ -121,7 +121,10 @@ class RunJobs:
     def imported(self, model: str, dataset: str, direction: str) -> settings.Imported:
         run = Run(model, dataset, direction)
         return settings.Imported(
-            run=run, digest=self.plan.imported[str(self.plan.base(run))], layout=self.plan.layout(run)
+            run=run,
+            digest=self.plan.imported[str(self.plan.base(run))],
+            layout=self.plan.layout(run),
+            limited=bool(self.plan.parallel(run).limit),
         )
 
     def whole_set(self, model: str, dataset: str, direction: str) -> list[str]:
@@ -153,7 +156,7 @@ class RunJobs:
         default = plan.pieces.name if plan.pieces else plan.config.metrics.bleu_tokenizer
         lengths = {"source_word_length": source.word_length, "target_word_length": target.word_length}
         return settings.Lexical(
-            bleu_tokenizer=plan.tokenizer_into.get(target.code, default),
+            bleu_tokenizer=target.entry_in(plan.tokenizer_into) or default,
             tng=settings.Tng(n=plan.config.detector.tng_n, **lengths),
         )
 

@@ -102,6 +102,8 @@ def new_sides(plan: Plan, study: str, run: Run) -> list[str]:
 
     def sides(other: Run) -> dict[str, object]:
         parallel, (source, target) = plan.parallel(other), other.direction.split("-")
+        if parallel.layout in ("tico19", "tmx", "wmt24pp"):  # Each language's file has the English again.
+            return {"source": source, "reference": target}
         return {"source": (source, parallel.sources), "reference": (target, parallel.references)}
 
     runs = plan.studies[study]

@@ -78,8 +78,12 @@ class Extractability(TrialStudy[ExtractabilityStudy]):
         )
 
     def by_language(self) -> pl.DataFrame:
-        groups = self.verdicts.with_columns(id=pl.int_range(pl.len())).group_by(
-            "model", "language", "unit", maintain_order=True
+        """A sentence that several directions have counts once."""
+        first = pl.col("direction") == pl.col("direction").first().over("model", "language", "text")
+        groups = (
+            self.verdicts.filter(first)
+            .with_columns(id=pl.int_range(pl.len()))
+            .group_by("model", "language", "unit", maintain_order=True)
         )
         return rates.table_of(
             [

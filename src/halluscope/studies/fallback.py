@@ -17,9 +17,10 @@ from halluscope.plan.studies import HALLUCINATED, originals
 from halluscope.settings import Run
 from halluscope.studies.study import Study
 from halluscope.tables import ANSWERED, ROW, SEGMENTS, SENTENCES, Schema, conform, scan_tables
+from halluscope.text import LINE_END
 
 KINDS = {"all": "hallucination", "oscillatory": "oscillatory", "detached": "detached"}
-BEFORE = ["translation", "oscillatory", "detached", "hallucination", "chrf", "comet"]
+BEFORE = ["translation", "oscillatory", "detached", "hallucination", "chrf", "comet", "comet_truncated"]
 REVERSAL = ["checks", "total", "skipped", "reversed", "reversed_rate", "reversed_ci_low", "reversed_ci_high"]
 QUALITY = ["comet_before", "comet_after", "chrf_before", "chrf_after", "comet_truncated", "uncovered"]
 OSCILLATIONS = ["oscillatory", "oscillatory_rate", "oscillatory_ci_low", "oscillatory_ci_high"]
@@ -86,7 +87,7 @@ class Fallback(Study[FallbackStudy]):
     def repaired_texts(self) -> Iterator[tuple[Path, str]]:
         """A line for each segment, so a line end inside a reply becomes a space."""
         for run, own in self._by_original():
-            lines = own["translation"].fill_null("").str.replace_all(r"\s*[\r\n]\s*", " ")
+            lines = own["translation"].fill_null("").str.replace_all(LINE_END, " ")
             yield self.results.path(paths.REPAIRED_TEXT, run, study=self.name), "".join(f"{line}\n" for line in lines)
 
     def by_direction(self) -> pl.DataFrame:
@@ -185,7 +186,10 @@ class Fallback(Study[FallbackStudy]):
                 for d in answered["direction"].unique().sort()
                 if profiles.uncovered(self.plan.direction(d), ["comet"])
             ]
-            cells |= {"comet_truncated": answered["comet_truncated"].sum(), "uncovered": " ".join(lacking) or None}
+            cells |= {
+                "comet_truncated": (answered["comet_truncated"] | answered["original_comet_truncated"]).sum(),
+                "uncovered": " ".join(lacking) or None,
+            }
         cells |= {"oscillatory": answered["oscillatory"].sum()} | rates.rate(
             answered, "oscillatory", self.seed, "oscillatory_"
         )

@@ -27,7 +27,7 @@ def repeats(rows: pl.DataFrame, direction: Direction) -> pl.DataFrame:
 
     def differ(one: int, other: int) -> bool:
         pairs = zip(words(one), words(other), strict=True)
-        return ids[one] != ids[other] and all(len(a & b) < DIFFERENT * len(a | b) for a, b in pairs)
+        return ids[one] != ids[other] and all(len(a & b) < DIFFERENT * len(a | b) for a, b in pairs if a | b)
 
     within: list[int | None] = [None] * rows.height
     across = within.copy()
@@ -41,7 +41,8 @@ def repeats(rows: pl.DataFrame, direction: Direction) -> pl.DataFrame:
                 found[row] = found[row] if found[row] is not None else next((o for o in others if differ(row, o)), None)
     own, theirs = (pl.Series(found, dtype=pl.UInt32) for found in (within, across))
     names = rows.select(pl.format("{} {}", "model", "id")).to_series().gather(own.fill_null(theirs))
-    return pl.DataFrame({"repeated": own.is_not_null(), "repeated_across": theirs.is_not_null(), "repeat_of": names})
+    elsewhere = theirs.is_not_null() if len(set(models)) > 1 else None
+    return pl.DataFrame({"repeated": own.is_not_null(), "repeat_of": names}).with_columns(repeated_across=elsewhere)
 
 
 def anh(share: float, tng_threshold: int) -> dict[str, pl.Expr]:

@@ -3,6 +3,7 @@
 import polars as pl
 
 from halluscope.checkpoint import Checkpoint
+from halluscope.errors import HalluscopeError
 from halluscope.inputs import Inputs
 from halluscope.settings import Imported
 from halluscope.tables import TOKENS, TRANSLATIONS, with_nulls
@@ -15,7 +16,13 @@ def import_translations(
     """With a scorer, a row also gets the ids that ALTI+ needs, and is skipped if its source is too long for it."""
     inputs, run = Inputs(), settings.run
     lines = pl.Series(inputs.lines(settings.digest), dtype=pl.String)
-    require_line_for_each(inputs.locate(settings.digest), len(lines), run, test_set.height, test_set["rows"][0])
+    path, whole = inputs.locate(settings.digest), test_set["rows"][0]
+    if settings.limited and test_set["id"].max() != test_set.height and len(lines) != whole:
+        raise HalluscopeError(
+            f"{path} could be the first lines of {run.dataset} with or without its bad rows. "
+            f"Give a line for each of its {whole} rows, or remove `limit`."
+        )
+    require_line_for_each(path, len(lines), run, test_set.height, whole)
     texts = test_set.select(
         "id", translation=lines if len(lines) == test_set.height else lines.gather(test_set["id"] - 1)
     )

@@ -87,16 +87,23 @@ def _check_layout(codec: Codec, layout: Layout) -> None:
         )
 
 
+def _base(code: str, languages: Languages) -> str:
+    return known.base if (known := languages.get(code)) else code
+
+
 def _check_pair(tokenizer: Any, direction: str, all_directions: list[str]) -> None:
     """A Marian model takes any text without complaint. Its codes may name a group of languages."""
-    languages, (source, target) = Languages.built_in(), direction.split("-")
+    languages = Languages.built_in()
+    (source, target), *others = (
+        [_base(code, languages) for code in own.split("-")] for own in (direction, *all_directions)
+    )
     reads, writes = (languages.get(code or "") for code in (tokenizer.source_lang, tokenizer.target_lang))
     one_target = not tokenizer.supported_language_codes
-    if reads and reads.code != source:
+    if reads and reads.base != source:
         problem = f"its tokenizer says that it translates from {tokenizer.source_lang}"
-    elif one_target and tokenizer.target_lang and (not writes or writes.code != target):
+    elif one_target and tokenizer.target_lang and (not writes or writes.base != target):
         problem = f"its tokenizer says that it translates into {tokenizer.target_lang}"
-    elif one_target and any(not other.endswith(f"-{target}") for other in all_directions):
+    elif one_target and any(other != target for _, other in others):
         problem = "it has no language tags, so it translates into one language only"
     else:
         return

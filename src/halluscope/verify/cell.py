@@ -51,6 +51,8 @@ class Cell:
             runs = [run for run in runs if run.direction == where]
         else:
             raise HalluscopeError(f"'{where}' is neither a direction nor one of {', '.join(RESOURCE_LEVELS)}.")
+        if (entry := provenance.config.studies[study]).kind == "contrast":
+            raise HalluscopeError(f"{study} only subtracts. Explain the rows of {entry.study} and {entry.against}.")
         self._jobs = Jobs(provenance)
         if not runs or self._table not in self._jobs.table_names(study):
             raise HalluscopeError(f"the study {study} has no row for {model} and {where}.")
