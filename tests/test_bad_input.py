@@ -46,7 +46,7 @@ MISTAKES = [
     (PERTURB | {"studies.main.speech": {"kind": "fleurs", "language": "de"}}, "no direction translates from that"),
     (PERTURB | {"studies.main.speech": {"kind": "fleurs", "path": "data"}}, "is not one language of FLEURS"),
     (PERTURB | {"models.m": {"kind": "files", "path": "data/de.txt"}}, "translates new sentences"),
-    ({"studies.luck": {"kind": "resampling", "study": "main"}}, "names a perturbation study"),
+    ({"studies.luck": {"kind": "resampling", "study": "main"}}, "needs a perturbation study"),
     (PERTURB | {"studies.luck": {"kind": "resampling", "study": "main"}, "models.m.precision": "int8"}, "m is int8"),
     ({"studies.main.kind": "lee"}, "studies.main: the key 'corpus' is missing"),
     ({"studies.main.kind": "lee", "studies.main.corpus": "data/en.txt", "models.m": CHAT}, "inserts a model's own"),

@@ -137,7 +137,7 @@ def shrink(study, toys, causal, chat, server):
     whisper = snapshot_download("openai/whisper-tiny", allow_patterns=["*.json", "*.txt", "model.safetensors"])
     config["studies"]["perturbation"]["speech"] |= fleurs | {"model": whisper}
     config["studies"]["perturbation-wmt"]["models"] = ["chatgpt"]
-    config["studies"]["non-english"] |= {"directions": ["de-fr"], "models": ["m2m-418m"]}
+    config["studies"]["non-english"] |= {"models": ["m2m-418m"]}
     config["studies"]["extractability"]["ending"] = 2
     config["calibration"] |= {"directions": ["en-fr"], "quantile": 0.1}
     lists = served("lists", archives.rot13_lists({"fra_Latn": ["un un"]}))

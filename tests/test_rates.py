@@ -38,8 +38,10 @@ def test_verdicts_at_the_edges(model, tng, bleu, alti, labse, verdicts):
     settings = Detection(models=["m", "files"], detector=Detector(), thresholds_of={"m": "m"})
     thresholds = thresholds_table(settings, [Thresholds(model="m", alti=0.3, labse=0.8)])
     schema = {"model": str, "tng": int, "bleu": float, "alti": float, "labse": float}
-    row = pl.DataFrame([(model, tng, bleu, alti, labse)], schema, orient="row")
+    row = pl.DataFrame([(model, tng, bleu, alti, labse)], schema, orient="row").with_columns(cometkiwi=0.7)
     assert judge(row, thresholds).select("oscillatory", "detached", "hallucination").row(0) == verdicts
+    at_veto, over_veto = (judge(row, thresholds.with_columns(cometkiwi_veto=veto)) for veto in (0.7, 0.69))
+    assert (at_veto["detached"][0], over_veto["detached"][0]) == (verdicts[1], verdicts[1] and False)
 
 
 @pytest.mark.parametrize(("quantile", "needed"), [(0.0002, 5000), (0.01, 100), (0.03, 34), (1e-5, 100_000)])

@@ -10,13 +10,14 @@ import pytest
 from safetensors.torch import load_file, save_file
 
 from halluscope.paths import ROOT
+from halluscope.plan.studies import TABLES
 
 RUNS = [("a", "en-de"), ("a", "en-fr"), ("b", "en-de"), ("ours", "en-de")]
 METRICS = ["bleu", "chrf", "tng", "labse", "alti"]
 
 
 def tables(study="main"):
-    names = {f"tables/{study}/{name}.tsv" for name in ("by_direction", "by_resource", "thresholds")}
+    names = {f"tables/{study}/{name}.tsv" for name in TABLES["natural"]}
     return names | {f"sentences/{study}.parquet", "summary.txt", "provenance.json"}
 
 
@@ -26,7 +27,8 @@ def scores(metrics, runs):
 
 
 def work_of(*runs):
-    return {f"translations/{model}/toy/{direction}.parquet" for model, direction in runs} | scores(METRICS, runs)
+    translations = {f"translations/{model}/toy/{direction}.parquet" for model, direction in runs}
+    return translations | scores(METRICS, runs) | {f"traits/main/{model}.parquet" for model, _ in runs}
 
 
 def thresholds(*models):
@@ -138,7 +140,7 @@ def test_a_study_added(study):
         study.write(f"more/{code}.txt", [*study.texts[code], line])
     study.config["datasets"]["more"] = {"kind": "text", "path": "more/{lang}.txt"}
     study.config["studies"]["other"] = {"kind": "natural", "dataset": "more", "directions": "en-de", "models": "b"}
-    own = {name.replace("/toy/", "/more/") for name in work_of(("b", "en-de"))}
+    own = {name.replace("/toy/", "/more/").replace("/main/", "/other/") for name in work_of(("b", "en-de"))}
     assert rerun(study, "studies.other: added") == (
         {"labse sources in en": 1} | {f"{stage} b more en-de": 1 for stage in ("translate", "alti", "labse")},
         own | {"segments/more/en-de.parquet"} | tables("other"),

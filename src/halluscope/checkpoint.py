@@ -94,7 +94,7 @@ class Checkpoint(BaseModel, frozen=True):
         return Path(str(found[FILES[self.kind].config])).parent if whole else None
 
 
-def count_parameters(folder: Path, kind: Kind) -> int:
+def count_parameters(folder: Path, kind: Kind = "model") -> int:
     """A sentence encoder or a broken folder may say nothing of its precision. Float32 is assumed then."""
     size = sum((folder / name).stat().st_size for name in checkpoint_files(folder, kind))
     half = re.search(rb'dtype"\s*:\s*"b?float16"', (folder / FILES[kind].config).read_bytes())
