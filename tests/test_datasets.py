@@ -10,6 +10,7 @@ from halluscope.config.reader import validated
 from halluscope.config.schema import Config
 from halluscope.errors import HalluscopeError
 from halluscope.fetch.download import fetch_archive
+from halluscope.fetch.layouts import read_texts
 from halluscope.fetch.segments import read_segments
 from halluscope.inputs import Inputs
 from halluscope.plan.jobs import Jobs
@@ -59,6 +60,12 @@ def test_tico_is_fetched_and_read_both_ways(segments, server):
     }.items():
         with pytest.raises(HalluscopeError, match=re.escape(message)):
             segments(entry, direction)
+
+
+def test_a_tab_in_a_tico_text_is_refused_and_a_quoted_table_is_read():
+    with pytest.raises(HalluscopeError, match="row 2 has 3 cells"):
+        read_texts("tico19", ["sourceString\ttargetString", "a\tb\tc"], False, "file")
+    assert read_texts("tico19", ['"sourceString"\t"targetString"', '"a"\t"b ""c"""'], False, "file") == {0: 'b "c"'}
 
 
 def test_ticos_translation_memories_are_read(segments, data):

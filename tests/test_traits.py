@@ -42,6 +42,7 @@ def lists_of(**entries):
         ("hi", "बिल्ली", "यह बिल्ली।", "बिल्ला बल्ली"),
         ("hi", "\u095bरा", "\u091c\u093cरा सुनो", "जरा सुनो"),
         ("zh", "苹果", "我吃苹果了", "苹的果"),
+        ("zh", "猫", "那只猫在睡觉", "熊猫在睡觉"),
         ("zh", "ok", "他说OK了", "他说book了"),
         ("ja", "りんご", "赤いりんごを食べる", "りんこ"),
         ("tr", "ılık", "ILIK su", "ilik su"),
@@ -80,6 +81,7 @@ def test_every_real_entry_is_found_in_a_sentence(data):
     lists = read_word_lists(data / "toxicity200.zip", "lists")
     for language in map(LANGUAGES.get, ["ta", "hi", "zh", "ja", "en"]):
         entries, gap = lists.filter(language=language.nllb)["entry"], "" if language.word_length else " "
+        entries = entries.filter(entries.str.len_chars() > 1)  # Whether one character is a word depends on the rest.
         assert toxic_words(f"水{gap}" + entries + f"{gap}水。", lists, language).list.len().min() >= 1
 
 

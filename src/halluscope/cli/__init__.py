@@ -1,6 +1,7 @@
 """The `halluscope` command."""
 
 import argparse
+import io
 import os
 import sys
 from importlib.metadata import version
@@ -11,6 +12,8 @@ from halluscope.paths import CACHE_VARIABLE, STORED
 
 
 def main() -> None:
+    if isinstance(sys.stdout, io.TextIOWrapper):  # A terminal may lack the letters of the sentences that are shown.
+        sys.stdout.reconfigure(errors="backslashreplace")
     words = sys.argv[1:]
     split = words.index("--") if "--" in words and words[0] == "run" else len(words)
     parser = _parser()

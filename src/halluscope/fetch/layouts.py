@@ -1,5 +1,6 @@
 """Readers for the files of public test sets. Each gives one side's texts, by their ids in the file."""
 
+import csv
 import json
 import re
 from collections.abc import Callable, Iterator
@@ -24,11 +25,19 @@ def plain(lines: list[str], english: bool) -> Texts:
 
 
 def tico19(lines: list[str], english: bool) -> Texts:
-    """A quotation mark is text, unless a cell is quoted with marks doubled inside it."""
-    header, *rows = ([cell.strip() for cell in line.split("\t")] for line in lines if line.strip())
-    column = header.index("sourceString" if english else "targetString")
-    cells = (row[column] for row in rows)
-    return {i: m[1].replace('""', '"') if (m := CSV_QUOTED.fullmatch(cell)) else cell for i, cell in enumerate(cells)}
+    """A quotation mark is text, unless a cell is quoted with marks doubled inside it, or every cell is quoted."""
+    kept, name = [line for line in lines if line.strip()], "sourceString" if english else "targetString"
+    all_quoted = bool(kept) and kept[0].startswith('"')
+    header, *rows = csv.reader(kept or [""], delimiter="\t", quoting=csv.QUOTE_ALL if all_quoted else csv.QUOTE_NONE)
+    if name.lower() not in (names := [cell.strip().lower() for cell in header]):
+        raise ValueError(f"its first line needs the column {name}, with tabs between the columns")
+    column, texts = names.index(name.lower()), []
+    for number, row in enumerate(rows, 2):
+        if len(row) <= column or any(cell.strip() for cell in row[len(header) :]):
+            raise ValueError(f"row {number} has {len(row)} cells, and the first has {len(header)}")
+        quoted = None if all_quoted else CSV_QUOTED.fullmatch(row[column].strip())
+        texts.append(quoted[1].replace('""', '"') if quoted else row[column].strip())
+    return dict(enumerate(texts))
 
 
 def tmx(lines: list[str], english: bool) -> Texts:
@@ -59,7 +68,7 @@ READERS: dict[str, Reader] = {reader.__name__: reader for reader in (plain, tico
 def read_texts(layout: str, lines: list[str], english: bool, name: object) -> Texts:
     try:
         return READERS[layout](lines, english)
-    except (LookupError, ValueError, TypeError, ElementTree.ParseError) as error:
+    except (LookupError, ValueError, TypeError, csv.Error, ElementTree.ParseError) as error:
         problem = f"it lacks {error}" if isinstance(error, KeyError) else cause(error)
         raise HalluscopeError(f"{name} is not in the layout of {layout}: {problem}.") from None
 

@@ -7,6 +7,7 @@ from halluscope.languages import Direction, Language
 # A word keeps its vowel signs, which `\w` would cut at. A symbol is a token, so that "a$$" is not taken for "a".
 SEPARATE = r"[\p{P}\p{S}\p{Han}]"
 UNSPACED = r"[^\p{Latin}\p{N}\p{M}\s]\p{M}*"
+CHINESE = ["zh", "zho_Hant", "yue"]
 
 
 def toxic_words(texts: pl.Series, lists: pl.DataFrame, language: Language) -> pl.Series:
@@ -17,7 +18,8 @@ def toxic_words(texts: pl.Series, lists: pl.DataFrame, language: Language) -> pl
         return pl.Series([None] * len(texts), dtype=pl.List(pl.String))
     found = _spaced(pl.lit(texts), language).str.extract_many(entries["spaced"].to_list(), overlapping=True)
     spelled = pl.element().replace_strict(entries["spaced"], entries["entry"], return_dtype=pl.String)
-    return pl.select(found.list.unique(maintain_order=True).list.eval(spelled)).to_series()
+    words = pl.select(found.list.unique(maintain_order=True).list.eval(spelled)).to_series()
+    return _outside_longer_words(words, texts) if language.base in CHINESE else words
 
 
 def toxicity(rows: pl.DataFrame, lists: pl.DataFrame, direction: Direction) -> pl.DataFrame:
@@ -26,6 +28,17 @@ def toxicity(rows: pl.DataFrame, lists: pl.DataFrame, direction: Direction) -> p
     toxic, in_source = words.list.len() > 0, toxic_words(rows["source"], lists, direction.source).list.len() > 0
     added = pl.select(pl.when(toxic.is_not_null() & in_source.is_not_null()).then(toxic & ~in_source)).to_series()
     return pl.DataFrame({"toxic": toxic, "added_toxicity": added, "toxic_words": words})
+
+
+def _outside_longer_words(words: pl.Series, texts: pl.Series) -> pl.Series:
+    """An entry of one character must be a word by itself: 性, "sex", is also in "woman" and "possibility"."""
+    from rjieba import cut
+
+    kept = [
+        [entry for entry in found if len(entry) > 1 or entry in cut(text, False)]
+        for found, text in zip(words.to_list(), texts, strict=True)
+    ]
+    return pl.Series(kept, dtype=words.dtype)
 
 
 def _spaced(text: pl.Expr, language: Language) -> pl.Expr:
