@@ -192,6 +192,7 @@ def test_new_weights_in_the_same_folder(study):
     assert rerun(study, "the weights of b: other content") == NEW_WEIGHTS
 
 
+@pytest.mark.slow
 def test_another_revision(study, hub):
     study.env, folder = hub.env, study.folder / "weights" / "b"
     hub.publish_folder("a" * 40, folder)
@@ -250,7 +251,10 @@ def test_an_unfinished_run_whose_files_were_touched_keeps_no_old_score(study):
     study.run("--until", "import_translations")
     for path in study.folder.rglob("*"):
         os.utime(path, (time.time() // 1 - 5,) * 2)
-    assert rerun(study, "the translations of ours toy en-de") == ({}, scores(METRICS, RUNS[3:]) | tables())
+    assert rerun(study, "the translations of ours toy en-de") == (
+        {},
+        scores(METRICS, RUNS[3:]) | {"traits/main/ours.parquet"} | tables(),
+    )
     assert study.table("by_direction", model="ours")["oscillatory"] == 0
 
 

@@ -86,7 +86,7 @@ def small_disk(tmp_path):
         yield disk
 
 
-@pytest.mark.parametrize("room", [4_000, 60_000, 600_000])
+@pytest.mark.parametrize("room", [*(pytest.param(room, marks=pytest.mark.slow) for room in (4_000, 60_000)), 600_000])
 def test_a_full_disk_is_named_and_leaves_nothing_half_written(study, small_disk, room):
     """The room runs out at the start, among Snakemake's records, or in a large result."""
     study.add_files("ours", [random.Random(0).randbytes(1_000_000).hex(), *study.texts["de"][1:]])

@@ -82,6 +82,7 @@ def test_a_study_survives_the_queue_and_equals_a_local_run(cluster, submit, stud
     assert not [path for path in study.folder.rglob("*") if path.is_file() and secret.encode() in path.read_bytes()]
 
 
+@pytest.mark.slow
 def test_a_gpu_job_that_finds_no_gpu_fails_and_so_does_a_wrong_partition(cluster, submit, study, toys):
     study.add("m", toys("m2m100").entry)
     site = {"gpu": "--gres=gpu:1", "gpu_stages": ["translate"], "cpu_partition": "nowhere"}
@@ -95,6 +96,7 @@ def test_a_gpu_job_that_finds_no_gpu_fails_and_so_does_a_wrong_partition(cluster
     assert not (study.folder / "cache").exists()
 
 
+@pytest.mark.slow
 def test_work_that_a_killed_controller_never_saw_is_not_taken_for_that_of_new_settings(cluster, submit, study, toys):
     entry = study.add("m", toys("m2m100").entry)
     study.write("data/en.txt", [f"{toy.ECHO} one two", *study.texts["en"][1:]])
@@ -130,6 +132,7 @@ def test_work_that_a_killed_controller_never_saw_is_not_taken_for_that_of_new_se
     assert study.sentences()["translation"][0] == loop
 
 
+@pytest.mark.slow
 def test_a_worker_that_never_saw_its_inputs_does_not_pass_off_an_old_output(cluster, submit, study, toys):
     entry = study.add("m", toys("m2m100").entry)
     study.run()

@@ -112,6 +112,7 @@ def test_the_way_files_were_saved_changes_nothing(study):
     assert "Nothing to be done" in study.run().output
 
 
+@pytest.mark.slow
 def test_settings_longer_than_a_command_line_reach_their_job(study):
     study.add_files("ours", study.texts["de"])
     study.config["note"] = "word " * 40_000
