@@ -6,6 +6,8 @@ import sys
 from hashlib import sha256
 from pathlib import Path
 
+import pytest
+
 import toy
 from halluscope.paths import ROOT
 from studies import command, flores_archive, halluscope
