@@ -39,6 +39,7 @@ for name in plan.studies.keys() - {own.name for own in workflow.rules}:
 onstart:
     with stopping_on_mistakes():
         launch.freeze(output for job in workflow.dag.needrun_jobs() for output in job.output)
+        allow_workers()
         if workflow.non_local_exec:
             slurm.prepare_controller(workflow)
 

@@ -8,8 +8,10 @@ import torch
 import transformers
 from transformers import PretrainedConfig, PreTrainedModel
 
+from halluscope.checkpoint import Checkpoint
 from halluscope.errors import HalluscopeError, cause
 from halluscope.hardware import Hardware
+from halluscope.resident import resident
 
 
 @contextmanager
@@ -30,6 +32,15 @@ def load_model(folder: Path, precision: str, kind: str = "AutoModelForSeq2SeqLM"
     if missing := sorted(found["missing_keys"]):  # `transformers` would fill these at random.
         raise HalluscopeError(f"the model in {folder} lacks {len(missing)} of its weights, such as {missing[0]}.")
     return model.eval()
+
+
+def resident_model(
+    checkpoint: Checkpoint, precision: str, hardware: Hardware, kind: str = "AutoModelForSeq2SeqLM"
+) -> PreTrainedModel:
+    """The model on the job's device. It stays there for the next job."""
+    device = torch_device(hardware)
+    key = kind, checkpoint.digest, precision, device
+    return resident(key, lambda: load_model(checkpoint.folder(), precision, kind).to(device))
 
 
 def start_id(model: PreTrainedModel) -> int:

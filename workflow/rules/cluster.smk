@@ -1,3 +1,5 @@
+from itertools import product
+
 from halluscope.cli import slurm
 from halluscope.plan.resources import allowance, granted_device, placement, work
 from halluscope.plan.sizes import most_segments, most_trials
@@ -66,6 +68,14 @@ def queued(step, work_of=run_work):
         "mem_mb": lambda wildcards, input, attempt: allowed(wildcards, input, attempt)["mem_mb"],
         "runtime": lambda wildcards, input, attempt: allowed(wildcards, input, attempt)["runtime"],
     }
+
+
+TURNS = [*product(["translate", "alti"], plan.config.models), ("labse", None), *product(["comet"], plan.comets)]
+
+
+def in_turn(step, wildcard=None):
+    """A priority. Jobs that need the same weights follow each other, so that a worker loads them once."""
+    return lambda wildcards: len(TURNS) - TURNS.index((step, wildcard and wildcards.get(wildcard)))
 
 
 def one_job_a_server():

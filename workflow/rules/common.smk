@@ -16,7 +16,7 @@ from halluscope.plan.changes import print_changes
 from halluscope.plan.history import HISTORY, check_history, history, last_finished
 from halluscope.plan.identities import Identities
 from halluscope.plan.jobs import Jobs
-from halluscope.plan.launch import Launch
+from halluscope.plan.launch import WORKERS_VARIABLE, Launch, allow_workers
 from halluscope.plan.markers import CLEARED, CONVERTED, EMBEDDED
 from halluscope.plan.studies import CANDIDATES, HALLUCINATED, PERTURBED, TABLES
 from halluscope.results import HERE
@@ -44,6 +44,7 @@ def dag_jobs():
 with stopping_on_mistakes():
     if workflow.remote_exec:
         launch = Launch.frozen()
+        os.environ.pop(WORKERS_VARIABLE, None)  # They are on the controller's machine.
     else:
         finished = last_finished()
         launch = Launch.prepare(workflow.configfiles, workflow.config_settings.config, finished)

@@ -51,6 +51,7 @@ rule labse:
         paths.scores("labse"),
     log:
         "logs/labse/{model}/{dataset}/{direction}.log",
+    priority: in_turn("labse")
     conda:
         CORE
     threads: job_threads
@@ -74,6 +75,7 @@ rule alti:
         paths.scores("alti"),
     log:
         "logs/alti/{model}/{dataset}/{direction}.log",
+    priority: in_turn("alti", "model")
     conda:
         CORE
     threads: job_threads
@@ -100,6 +102,7 @@ rule comet:
         "logs/{metric}/{model}/{dataset}/{direction}.log",
     wildcard_constraints:
         metric=one_of(plan.comets),
+    priority: in_turn("comet", "metric")
     conda:
         CORE
     threads: job_threads

@@ -74,6 +74,7 @@ rule translate:
         "logs/translate/{model}/{dataset}/{direction}.log",
     wildcard_constraints:
         model=one_of(plan.weights),
+    priority: in_turn("translate", "model")
     conda:
         CORE
     threads: job_threads
@@ -121,6 +122,7 @@ rule trials:
         "logs/trials/{study}/{model}/{direction}.log",
     wildcard_constraints:
         model=one_of(plan.weights),
+    priority: in_turn("translate", "model")
     conda:
         CORE
     threads: job_threads

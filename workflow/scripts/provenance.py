@@ -6,12 +6,12 @@ from halluscope.aggregate.provenance import describe
 from halluscope.files import atomic, write_json
 from halluscope.job import run_job
 from halluscope.plan.history import note_finished
-from halluscope.plan.launch import Launch
+from halluscope.plan.launch import running_jobs
 from halluscope.results import Results
 
 
 def main(output: Path) -> None:
-    provenance = describe(Launch.frozen().plan, Results(output.parent))
+    provenance = describe(running_jobs().plan, Results(output.parent))
     with atomic(output) as partial:
         write_json(partial, provenance)
         note_finished(partial)

@@ -2,7 +2,6 @@
 
 import json
 from collections.abc import Sequence
-from functools import cache
 from pathlib import Path
 from typing import Any
 
@@ -17,6 +16,7 @@ from halluscope.errors import HalluscopeError, cause
 from halluscope.files import file_digest
 from halluscope.hardware import Hardware
 from halluscope.recordings import match_recordings
+from halluscope.resident import resident
 from halluscope.settings import Speech
 from halluscope.store import Store, computed_with
 from halluscope.tables import TRANSCRIPTS, with_nulls
@@ -47,12 +47,17 @@ def transcribe(
     found = match_recordings(speech.layout, folder, dict(candidates.select("id", "source").rows()), speech.take)
     files = [(line, name, file_digest(folder / name), (folder / name).stat().st_size) for line, name in found.items()]
     schema = {"id": pl.Int64, "recording": pl.String, "recording_sha256": pl.String, "size": pl.Int64}
-    whisper = cache(lambda: Whisper(checkpoint.folder(), speech.language, hardware))
+
+    def hear(chunk: pl.DataFrame) -> pl.DataFrame:
+        key = "whisper", checkpoint.digest, speech.language, hardware
+        whisper = resident(key, lambda: Whisper(checkpoint.folder(), speech.language, hardware))
+        return whisper.transcribe([folder / name for name in chunk["recording"]])
+
     heard = Store("transcribe", checkpoint.digest, "greedy", speech.language, {"transcript": pl.String}).complete(
         pl.DataFrame(files, schema, orient="row"),
         key=["recording_sha256"],
         length=pl.col("size"),
-        compute=lambda chunk: whisper().transcribe([folder / name for name in chunk["recording"]]),
+        compute=hear,
         label=f"transcribe {speech.language}",
         chunk_rows=4 * BATCH,
     )

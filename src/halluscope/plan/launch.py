@@ -2,10 +2,12 @@
 
 import atexit
 import os
+import shutil
+import tempfile
 import uuid
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from contextlib import suppress
-from functools import partial
+from functools import lru_cache, partial
 from pathlib import Path
 from typing import Any, Self
 
@@ -24,6 +26,7 @@ from halluscope.plan.planner import load_plan
 
 LAUNCHES = STATE / "launch"
 TARGETS_VARIABLE = "HALLUSCOPE_TARGETS"
+WORKERS_VARIABLE = "HALLUSCOPE_WORKERS"
 
 
 class Launch(BaseModel, frozen=True):
@@ -62,15 +65,30 @@ class Launch(BaseModel, frozen=True):
 
     @classmethod
     def frozen(cls) -> Self:
-        if LAUNCH_VARIABLE not in os.environ:
-            raise HalluscopeError("this job was not given the run's plan. Run Snakemake without --no-hooks.")
-        require_latest_launch()
-        return cls.model_validate_json(Path(os.environ[LAUNCH_VARIABLE]).read_bytes())
+        return cls.model_validate_json(_frozen_file().read_bytes())
+
+
+def allow_workers() -> None:
+    """From now until this process ends, its jobs share processes. See workflow/scripts/worker.py."""
+    folder = os.environ[WORKERS_VARIABLE] = tempfile.mkdtemp(prefix="halluscope-")
+    atexit.register(shutil.rmtree, folder, ignore_errors=True)
 
 
 def running_jobs() -> Jobs:
     """For a job: the plan of the run that started it."""
-    return Jobs(Launch.frozen().plan)
+    return _jobs_in(_frozen_file())
+
+
+@lru_cache(maxsize=1)
+def _jobs_in(path: Path) -> Jobs:
+    return Jobs(Launch.model_validate_json(path.read_bytes()).plan)
+
+
+def _frozen_file() -> Path:
+    if LAUNCH_VARIABLE not in os.environ:
+        raise HalluscopeError("this job was not given the run's plan. Run Snakemake without --no-hooks.")
+    require_latest_launch()
+    return Path(os.environ[LAUNCH_VARIABLE])
 
 
 def _aimed_plan(load: Callable[[list[str]], Plan], finished: Plan | None) -> Plan:

@@ -3,13 +3,12 @@
 import json
 import os
 import subprocess
-from collections.abc import Iterator
-from contextlib import ExitStack, contextmanager, suppress
-from functools import cache
+import weakref
+from contextlib import ExitStack, suppress
 from importlib.metadata import version
 from pathlib import Path
 from tempfile import TemporaryDirectory, TemporaryFile
-from typing import IO, Any
+from typing import Any
 
 import polars as pl
 
@@ -18,6 +17,7 @@ from halluscope.errors import HalluscopeError
 from halluscope.fetch.comet_env import comet_python
 from halluscope.hardware import Hardware
 from halluscope.paths import ROOT
+from halluscope.resident import resident
 from halluscope.settings import CometMetric
 from halluscope.store import Store
 from halluscope.tables import SCORES, Schema, run_of
@@ -31,8 +31,21 @@ STORED: Schema = {"score": pl.Float64, "truncated": pl.Boolean}
 
 
 class Scorer:
-    def __init__(self, metric: CometMetric, process: "subprocess.Popen[str]", log: IO[str], hardware: Hardware) -> None:
-        self._metric, self._process, self._log = metric, process, log
+    """The process ends when nothing refers to its scorer."""
+
+    def __init__(self, metric: CometMetric, checkpoint: Checkpoint, hardware: Hardware) -> None:
+        stack = ExitStack()
+        weakref.finalize(self, stack.close)
+        start = _start_folder(checkpoint, Path(stack.enter_context(TemporaryDirectory())))
+        weights = checkpoint.folder().absolute() / "checkpoints" / "model.ckpt"
+        words = list(map(str, [comet_python(), "-I", WORKER, weights, hardware.threads]))
+        # Lightning would take Slurm's variables for a request to spread over tasks.
+        environment = {name: value for name, value in os.environ.items() if not name.startswith("SLURM_")}
+        self._metric, pipe = metric, subprocess.PIPE
+        self._log = stack.enter_context(TemporaryFile("w+", errors="replace"))  # noqa: SIM115
+        self._process = stack.enter_context(
+            subprocess.Popen(words, stdin=pipe, stdout=pipe, stderr=self._log, text=True, cwd=start, env=environment)
+        )
         found = self._reply()
         if found["references"] and "ref" not in INPUTS[metric]:
             raise HalluscopeError(f"metrics.{metric} names a model that needs references. Give that one as `comet`.")
@@ -58,33 +71,23 @@ class Scorer:
         raise HalluscopeError(f"the model of metrics.{self._metric} failed in COMET: {problem[:400]}")
 
 
-@contextmanager
-def running(metric: CometMetric, checkpoint: Checkpoint, hardware: Hardware) -> Iterator[Scorer]:
+def _start_folder(checkpoint: Checkpoint, place: Path) -> Path:
+    """The checkpoint names its encoder, and `transformers` prefers a folder of that name to the hub's latest."""
     assert checkpoint.tokenizer
-    folder = checkpoint.folder().absolute()
-    words = [comet_python(), "-I", WORKER, folder / "checkpoints" / "model.ckpt", str(hardware.threads)]
-    # Lightning would take Slurm's variables for a request to spread over tasks.
-    environment = {name: value for name, value in os.environ.items() if not name.startswith("SLURM_")}
-    with TemporaryDirectory() as place, TemporaryFile("w+", errors="replace") as log:
-        # The checkpoint names its encoder, and `transformers` prefers a folder of that name to the hub's latest.
-        name = Path(encoder_name(folder))
-        start = Path(place, *["in"] * name.parts.count(".."))
-        start.mkdir(parents=True, exist_ok=True)
-        if not name.is_absolute():
-            link = Path(os.path.normpath(start / name))
-            link.parent.mkdir(parents=True, exist_ok=True)
-            link.symlink_to(checkpoint.tokenizer.folder().absolute())
-        pipe = subprocess.PIPE
-        with subprocess.Popen(
-            list(map(str, words)), stdin=pipe, stdout=pipe, stderr=log, text=True, cwd=start, env=environment
-        ) as process:
-            yield Scorer(metric, process, log, hardware)
+    name = Path(encoder_name(checkpoint.folder()))
+    start = Path(place, *["in"] * name.parts.count(".."))
+    start.mkdir(parents=True, exist_ok=True)
+    if not name.is_absolute():
+        link = Path(os.path.normpath(start / name))
+        link.parent.mkdir(parents=True, exist_ok=True)
+        link.symlink_to(checkpoint.tokenizer.folder().absolute())
+    return start
 
 
 def check_comet(metric: CometMetric, checkpoint: Checkpoint) -> None:
     """It must load and score before any costly work starts."""
-    with running(metric, checkpoint, Hardware(1, "cpu")) as scorer:
-        scorer.score(pl.DataFrame({column: ["Halluscope"] for column in INPUTS[metric].values()}))
+    sample = pl.DataFrame({column: ["Halluscope"] for column in INPUTS[metric].values()})
+    Scorer(metric, checkpoint, Hardware(1, "cpu")).score(sample)
 
 
 def score_comet(metric: CometMetric, rows: pl.DataFrame, checkpoint: Checkpoint, hardware: Hardware) -> pl.DataFrame:
@@ -93,13 +96,12 @@ def score_comet(metric: CometMetric, rows: pl.DataFrame, checkpoint: Checkpoint,
         return pl.DataFrame(schema=SCORES[metric])
     assert checkpoint.tokenizer
     run, key = run_of(rows), list(INPUTS[metric].values())
-    with ExitStack() as stack:
-        scorer = cache(lambda: stack.enter_context(running(metric, checkpoint, hardware)))
-        scored = Store(metric, checkpoint.digest, checkpoint.tokenizer.digest, run.direction, STORED).complete(
-            rows,
-            key=key,
-            length=pl.sum_horizontal(pl.col(key).str.len_chars()),
-            compute=lambda chunk: scorer().score(chunk),
-            label=f"{metric} {run}",
-        )
+    scorer = metric, checkpoint, hardware
+    scored = Store(metric, checkpoint.digest, checkpoint.tokenizer.digest, run.direction, STORED).complete(
+        rows,
+        key=key,
+        length=pl.sum_horizontal(pl.col(key).str.len_chars()),
+        compute=lambda chunk: resident(scorer, lambda: Scorer(*scorer)).score(chunk),
+        label=f"{metric} {run}",
+    )
     return scored.rename({"score": metric, "truncated": f"{metric}_truncated"})

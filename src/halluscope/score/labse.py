@@ -1,6 +1,6 @@
 """LaBSE: the cosine between the embeddings of a source and its translation."""
 
-from functools import cache, cached_property
+from functools import cache
 from pathlib import Path
 
 import numpy as np
@@ -8,6 +8,7 @@ import polars as pl
 
 from halluscope.checkpoint import Checkpoint
 from halluscope.hardware import Hardware
+from halluscope.resident import resident
 from halluscope.store import Store, computed_with
 from halluscope.tables import SCORES, Schema, run_of
 
@@ -81,6 +82,7 @@ class StoredLabse:
             label=f"labse {run}",
         )
 
-    @cached_property
+    @property
     def _encoder(self) -> Encoder:
-        return Encoder(self._checkpoint.folder(), self._hardware)
+        key = "encoder", self._checkpoint.digest, self._hardware
+        return resident(key, lambda: Encoder(self._checkpoint.folder(), self._hardware))

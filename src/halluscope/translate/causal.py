@@ -137,9 +137,6 @@ class DecoderOnlyModel(LocalModel):
 
     @cached_property
     def _model(self) -> Any:
-        from halluscope.pretrained import load_model, torch_device
+        from halluscope.pretrained import resident_model
 
-        device = torch_device(self.hardware)
-        return load_model(self.checkpoint.folder(), self._settings.decoding.precision, "AutoModelForCausalLM").to(
-            device
-        )
+        return resident_model(self.checkpoint, self._settings.decoding.precision, self.hardware, "AutoModelForCausalLM")

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import shutil
 from collections.abc import Sequence
-from functools import cached_property
+from functools import cached_property, lru_cache
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -15,6 +15,7 @@ from halluscope.checkpoint import Checkpoint
 from halluscope.errors import at
 from halluscope.files import is_whole
 from halluscope.hardware import Hardware
+from halluscope.resident import release, resident
 from halluscope.settings import Translation
 from halluscope.store import computed_with
 from halluscope.tables import ANSWER, OUTPUT, with_nulls
@@ -22,7 +23,7 @@ from halluscope.translate.translator import Draws, LocalModel, Source
 from halluscope.versions import STAGE_VERSIONS
 
 if TYPE_CHECKING:
-    from halluscope.translate.codec import Codec
+    from halluscope.translate.codec import Codec, Vocabulary
     from halluscope.translate.engine import Engine
 
 
@@ -75,6 +76,7 @@ class ConvertedModel(LocalModel):
         if not is_whole(folder):
             from halluscope.translate.convert import convert
 
+            release()
             shutil.rmtree(folder, ignore_errors=True)
             print(f"{self.run.model}: converting and checking", flush=True)
             with at(self.run.model):
@@ -102,19 +104,27 @@ class ConvertedModel(LocalModel):
 
     @cached_property
     def _codec(self) -> Codec:
-        from halluscope.translate.codec import Codec, Vocabulary
+        from halluscope.translate.codec import Codec
 
-        return Codec(Vocabulary(self.checkpoint.folder()), self._settings.layout)
+        return Codec(_vocabulary(self.checkpoint.folder(), self.checkpoint.digest), self._settings.layout)
 
     @cached_property
     def _engine(self) -> Engine:
         from halluscope.translate.engine import Engine
 
-        vocabulary = self._codec.vocabulary
-        return Engine(self.convert(), self._settings.decoding.precision, self.hardware, vocabulary.end, vocabulary.pad)
+        folder, vocabulary = self.convert(), self._codec.vocabulary
+        settings = folder, self._settings.decoding.precision, self.hardware, vocabulary.end, vocabulary.pad
+        return resident(settings, lambda: Engine(*settings))
 
     @cached_property
     def _original(self) -> Any:
-        from halluscope.pretrained import load_model, torch_device
+        from halluscope.pretrained import resident_model
 
-        return load_model(self.checkpoint.folder(), self._settings.decoding.precision).to(torch_device(self.hardware))
+        return resident_model(self.checkpoint, self._settings.decoding.precision, self.hardware)
+
+
+@lru_cache(maxsize=1)
+def _vocabulary(folder: Path, _digest: str) -> Vocabulary:
+    from halluscope.translate.codec import Vocabulary
+
+    return Vocabulary(folder)

@@ -16,9 +16,10 @@ from halluscope.files import value_digest
 from halluscope.hardware import Hardware
 from halluscope.inputs import folder_digests
 from halluscope.plan.jobs import Jobs
+from halluscope.pretrained import load_model, torch_device
 from halluscope.provenance import Provenance
 from halluscope.results import Results
-from halluscope.score.alti.translations import from_shares, load_scorer, mean_logprob, score_tokens
+from halluscope.score.alti.translations import from_shares, mean_logprob, score_tokens
 from halluscope.score.labse import Encoder, similarity
 from halluscope.settings import Run
 from halluscope.tables import ANSWERED, ROW, read_table, scan_tables
@@ -80,10 +81,8 @@ class Rescoring:
         return found
 
     def _check_scorer(self, folder: Path, sample: Sample) -> Iterator[str]:
-        vocabulary, model = (
-            Vocabulary(folder),
-            load_scorer(folder, self._jobs.alti(*next(iter(sample))), self._hardware),
-        )
+        vocabulary, device = Vocabulary(folder), torch_device(self._hardware)
+        model = load_model(folder, self._jobs.alti(*next(iter(sample))).precision).to(device)
         for run, rows in sample.items():
             settings, layout = self._jobs.alti(*run), self._provenance.layout(run)
             assert layout

@@ -1,7 +1,5 @@
 """The ALTI+ score of a direction's translations. No model is loaded if the store has them all."""
 
-from functools import cache
-from pathlib import Path
 from typing import Any
 
 import polars as pl
@@ -17,22 +15,19 @@ TOKEN_SCORES: Schema = {"source_shares": pl.List(pl.Float32), "logprobs": pl.Lis
 
 
 def score_alti(rows: pl.DataFrame, settings: Alti, checkpoint: Checkpoint, hardware: Hardware) -> pl.DataFrame:
-    model = cache(lambda: load_scorer(checkpoint.folder(), settings, hardware))
+    def compute(chunk: pl.DataFrame) -> pl.DataFrame:
+        from halluscope.pretrained import resident_model
+
+        return score_tokens(resident_model(checkpoint, settings.precision, hardware), chunk, settings)
+
     scored = Store("alti", checkpoint.digest, settings.precision, settings.run.direction, TOKEN_SCORES).complete(
         rows,
         key=["source_ids", "output_ids"],
         length=pl.col("output_ids").list.len(),
-        compute=lambda chunk: score_tokens(model(), chunk, settings),
+        compute=compute,
         label=f"alti {settings.run}",
     )
     return scored.with_columns(**from_shares(settings), logprob=mean_logprob())
-
-
-def load_scorer(folder: Path, settings: Alti, hardware: Hardware) -> Any:
-    from halluscope.pretrained import load_model, torch_device
-
-    device = torch_device(hardware)
-    return load_model(folder, settings.precision).to(device)
 
 
 def score_tokens(model: Any, rows: pl.DataFrame, settings: Alti) -> pl.DataFrame:

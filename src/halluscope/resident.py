@@ -1,0 +1,25 @@
+"""The model that a process keeps in memory from one job to the next. There is one at most."""
+
+import gc
+from collections.abc import Callable
+from typing import Any, TypeVar
+
+Model = TypeVar("Model")
+
+_kept: list[tuple[object, Any]] = []
+
+
+def resident(key: object, load: Callable[[], Model]) -> Model:
+    """`key` holds all that decides what `load` returns."""
+    if not _kept or _kept[0][0] != key:
+        release()
+        _kept.append((key, load()))
+    model: Model = _kept[0][1]
+    return model
+
+
+def release() -> None:
+    """Make room for another model."""
+    if _kept:
+        _kept.clear()
+        gc.collect()  # Models refer to themselves.
