@@ -15,6 +15,7 @@ from copy import deepcopy
 from dataclasses import dataclass
 
 import polars as pl
+import psutil
 from ruamel.yaml import YAML
 
 import toy
@@ -157,6 +158,15 @@ class Background:
         with suppress(ProcessLookupError):
             os.killpg(self.process.pid, signal.SIGKILL)
         self.process.wait()
+
+    def workers(self):
+        """They are in the command's process group, but not its children."""
+        found = []
+        for process in psutil.process_iter():
+            with suppress(ProcessLookupError, psutil.Error):
+                if os.getpgid(process.pid) == self.process.pid and "worker.py" in " ".join(process.cmdline()):
+                    found.append(process)
+        return found
 
     def finish(self):
         return Outcome(self.process.wait(600), self.log.read_text())

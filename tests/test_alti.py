@@ -10,6 +10,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import halluscope
+from halluscope.score import inference
 from halluscope.score.alti import contributions, passes
 from halluscope.score.alti.blocks import Block
 from halluscope.score.alti.sentences import token_scores
@@ -28,11 +29,17 @@ def column(cases, key):
     return [case[key] for case in cases]
 
 
-@pytest.fixture(params=["alone", "padded", "tiled"])
+@pytest.fixture(params=["alone", "padded", "tiled", "side by side"])
 def batching(request, monkeypatch):
-    tokens, tile = {"alone": (1, 2**21), "padded": (10**6, 2**26), "tiled": (100, 2000)}[request.param]
-    monkeypatch.setattr(passes, "BATCH_TOKENS", {"cpu": tokens, "gpu": tokens})
+    tokens, tile = {"alone": (1, 2**21), "padded": (10**6, 2**26)}.get(request.param, (100, 2000))
+    monkeypatch.setattr(inference, "BATCH_TOKENS", {"cpu": tokens, "gpu": tokens})
+    monkeypatch.setattr(passes, "HELD_TOKENS", 3 * tokens)
     monkeypatch.setattr(contributions, "TILE", {"cpu": tile, "gpu": tile})
+    threads = 4 if request.param == "side by side" else 1
+    torch.set_num_threads(threads)
+    yield
+    assert torch.get_num_threads() == threads
+    torch.set_num_threads(1)
 
 
 @pytest.mark.parametrize("device", DEVICES)

@@ -9,7 +9,6 @@ import time
 from pathlib import Path
 
 import polars as pl
-import psutil
 import pytest
 
 import toy
@@ -36,11 +35,11 @@ def test_a_killed_worker_and_a_killed_controller_lose_no_finished_chunk(study, t
     def in_mid_translation(run):
         before = len(list(study.folder.glob("cache/store/translate/**/*.parquet")))
         wait_for(lambda: len(list(study.folder.glob("cache/store/translate/**/*.parquet"))) > before)
-        children = psutil.Process(run.process.pid).children(recursive=True)
-        return next(child for child in children if child.name().startswith("python"))
+        return run.workers()
 
     with Background(tmp_path / "first.log", *study.words("--until", "translate")) as run:
-        in_mid_translation(run).kill()
+        for worker in in_mid_translation(run):
+            worker.kill()
         outcome = run.finish()
     assert outcome.status == 1
     assert "translate m toy en-de failed or was killed" in outcome.output
@@ -59,6 +58,7 @@ def test_a_killed_worker_and_a_killed_controller_lose_no_finished_chunk(study, t
         in_mid_translation(run)
         os.killpg(run.process.pid, signal.SIGINT)
         assert "Interrupted. The same command resumes the run." in run.finish().output
+        wait_for(lambda: not run.workers(), 30)
     after_interrupt = stored(study)
 
     assert study.run().computed["translate m toy en-de"] == SENTENCES - after_interrupt

@@ -10,7 +10,6 @@ from halluscope import store
 from halluscope.errors import HalluscopeError
 from halluscope.store import Store, computed_with
 from halluscope.tables import read_table
-from halluscope.translate.engine import even_batches
 
 TEXTS = st.lists(st.text("abc", max_size=4), max_size=12)
 
@@ -67,11 +66,3 @@ def test_a_table_of_a_newer_format_is_refused(tmp_path):
     pl.DataFrame({"id": [1]}).write_parquet(tmp_path / "t.parquet", metadata={"halluscope_format": "999"})
     with pytest.raises(HalluscopeError, match="has format 999"):
         read_table(tmp_path / "t.parquet")
-
-
-@given(st.lists(st.integers(1, 500), max_size=40), st.integers(1, 4))
-def test_batches_hold_each_sentence_once_and_share_the_work(lengths, count):
-    batches = even_batches(lengths, count)
-    assert sorted(index for batch in batches for index in batch) == list(range(len(lengths)))
-    assert len(batches) <= count
-    assert all(sum(lengths[index] for index in batch) <= sum(lengths) / count + max(lengths) for batch in batches)

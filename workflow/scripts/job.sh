@@ -6,5 +6,6 @@ job() {
     [[ -z ${HALLUSCOPE_WORKERS:-} ]] || python=("$HALLUSCOPE_PYTHON" -I -S "$scripts/submit.py" "$1")
     [[ $1 == fetch_* ]] || export HF_HUB_OFFLINE=1
     [[ ${OMP_NUM_THREADS:-} != 0 ]] || OMP_NUM_THREADS=1 # A chat job takes no core.
+    export GLIBC_TUNABLES=${GLIBC_TUNABLES:-glibc.malloc.hugetlb=1} # Large pages spare a model most of its page faults.
     "${python[@]}" < <(printf '%s\n' "${@:3}") 2>&1 | tee "$2" >&2
 }

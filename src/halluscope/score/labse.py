@@ -2,8 +2,9 @@
 
 from functools import cache
 from pathlib import Path
+from threading import Lock
+from typing import Any
 
-import numpy as np
 import polars as pl
 
 from halluscope.checkpoint import Checkpoint
@@ -24,24 +25,41 @@ class Encoder:
 
         device = torch_device(hardware)
         with loading(folder):
-            self._model = SentenceTransformer(str(folder), device=device, local_files_only=True).float()
+            self._model = SentenceTransformer(str(folder), device=device, local_files_only=True).float().eval()
+        self._tokenizing = Lock()
 
     def embed(self, texts: pl.Series) -> pl.DataFrame:
         """Unit vectors, and whether each text was cut at the encoder's limit."""
-        from halluscope.score.linear import OneDnnLinear
+        import torch
+
+        from halluscope.score.inference import in_batches
+
+        model, limit = self._model, self._model.max_seq_length
+        lengths = list(map(len, model.tokenizer(texts.to_list()).input_ids))
+        vectors = in_batches(
+            lambda batch: self._vectors(texts.gather(batch).to_list()),
+            [(min(length, limit),) for length in lengths],
+            model.device,
+        )
+        return pl.DataFrame(
+            {"embedding": torch.stack(vectors).numpy(), "truncated": [length > limit for length in lengths]}
+        ).with_columns(**computed_with(model.device.type, "float32", "sentence-transformers", "torch"))
+
+    def _vectors(self, texts: list[str]) -> Any:
+        """What the model's `encode` gives, which is not made for threads."""
+        from sentence_transformers.util import batch_to_device, normalize_embeddings
 
         model = self._model
-        with OneDnnLinear():
-            vectors = model.encode(texts.to_list(), normalize_embeddings=True, show_progress_bar=False)
-        truncated = [len(ids) > model.max_seq_length for ids in model.tokenizer(texts.to_list()).input_ids]
-        return pl.DataFrame({"embedding": vectors, "truncated": truncated}).with_columns(
-            **computed_with(model.device.type, "float32", "sentence-transformers", "torch")
-        )
+        with self._tokenizing:
+            features = model.preprocess(texts, prompt=model.prompts.get(model.default_prompt_name or ""))
+        vectors = model(batch_to_device(features, model.device))["sentence_embedding"]
+        return normalize_embeddings(vectors[:, : model.truncate_dim]).cpu()
 
 
 def similarity(sources: pl.DataFrame, translations: pl.DataFrame) -> pl.DataFrame:
     """Compares two tables of embeddings row by row."""
-    cosines = (np.array(sources["embedding"].to_list()) * np.array(translations["embedding"].to_list())).sum(1)
+    source, translation = (side["embedding"].cast(pl.List(pl.Float64)) for side in (sources, translations))
+    cosines = (source * translation).list.sum()
     return translations.with_columns(labse=cosines, labse_truncated=sources["truncated"] | pl.col("truncated"))
 
 

@@ -73,8 +73,8 @@ def check_conversion(
     """
     gaps: list[float] = []
     sources = list(filter(codec.fits, codec.source_ids(texts)))[:PROBES] or codec.source_ids([""])
-    for source in sources:
-        (output,) = engine.translate([source], codec.forced, 1, min(PROBE_TOKENS, codec.max_positions - 1))
+    outputs = engine.translate(sources, codec.forced, 1, min(PROBE_TOKENS, codec.max_positions - 1))
+    for source, output in zip(sources, outputs, strict=True):
         decoder_input = torch.tensor([[start_id(model), *output[:-1]]])
         logits = model(input_ids=torch.tensor([source]), decoder_input_ids=decoder_input).logits[0]
         logprobs = logits.float().log_softmax(-1)

@@ -8,29 +8,17 @@ from typing import Any
 
 import ctranslate2
 
+from halluscope.batches import BatchSize, at_once, dealt
 from halluscope.errors import HalluscopeError, cause
 from halluscope.hardware import Hardware
 
-# A call's sentences are cut into this many batches of equal work, whatever the number of threads,
-# because a batch's shape moves its results in the last digits. Several workers use a CPU best.
-BATCHES = {"cpu": 4, "cuda": 1}
-# CTranslate2 splits a batch that has more source tokens than this, padding included.
-MOST_TOKENS = 4096
+# A batch has at most so many sentences. CTranslate2 splits it if they average over so many tokens with their padding.
+BATCH_ROWS, ROW_TOKENS = {"cpu": 64, "cuda": 1024}, 96
 
 
 def spell(ids: Sequence[int]) -> list[str]:
     """A converted model's tokens are the ids in digits, so that no token can be mistaken for another."""
     return [str(token) for token in ids]
-
-
-def even_batches(lengths: Sequence[int], count: int) -> list[list[int]]:
-    """Indexes, longest first, in at most `count` runs that have about as many tokens each."""
-    batches: list[list[int]] = [[] for _ in range(count)]
-    before, total = 0, sum(lengths)
-    for index in sorted(range(len(lengths)), key=lambda index: -lengths[index]):
-        batches[before * count // total].append(index)
-        before += lengths[index]
-    return [batch for batch in batches if batch]
 
 
 def engine_device(hardware: Hardware) -> str:
@@ -42,15 +30,15 @@ class Engine:
         self.device, threads = engine_device(hardware), hardware.threads
         if self.device == "cuda":
             _load_cublas()
-        workers = max(count for count in range(1, BATCHES[self.device] + 1) if threads % count == 0)
-        self._end, self._pad = end, pad
+        self._workers = at_once(threads) if self.device == "cpu" else 1
+        self._end, self._pad, self._rows = end, pad, BatchSize(BATCH_ROWS[self.device])
         try:
             self._translator = ctranslate2.Translator(
                 str(folder),
                 self.device,
                 compute_type=precision,
-                inter_threads=workers,
-                intra_threads=threads // workers,
+                inter_threads=self._workers,
+                intra_threads=threads // self._workers,
             )
         except (RuntimeError, ValueError) as error:
             raise HalluscopeError(f"cannot run in {precision} on this {self.device}: {cause(error)}") from None
@@ -60,18 +48,24 @@ class Engine:
         self, sources: Sequence[Sequence[int]], forced: Sequence[int], beam: int, max_length: int
     ) -> list[list[int]]:
         """Search as the paper's fairseq does. An output has the forced ids, and the end token if it ended."""
-        started: dict[int, Any] = {}
-        for batch in even_batches([len(source) for source in sources], BATCHES[self.device]):
-            results = self._start([sources[index] for index in batch], forced, beam, max_length)
-            started.update(zip(batch, results, strict=True))
-        return [[int(token) for token in started[index].result().hypotheses[0]] for index in range(len(sources))]
 
-    def _start(self, sources: Sequence[Sequence[int]], forced: Sequence[int], beam: int, max_length: int) -> Any:
+        def search(rows: int) -> list[list[int]]:
+            started: dict[int, Any] = {}
+            for batch in dealt([len(source) for source in sources], self._workers, rows):
+                results = self._start([sources[index] for index in batch], forced, beam, max_length, rows)
+                started.update(zip(batch, results, strict=True))
+            return [[int(token) for token in started[index].result().hypotheses[0]] for index in range(len(sources))]
+
+        return self._rows.fit(search)
+
+    def _start(
+        self, sources: Sequence[Sequence[int]], forced: Sequence[int], beam: int, max_length: int, rows: int
+    ) -> Any:
         return self._translator.translate_batch(
             [spell(source) for source in sources],
             target_prefix=[spell(forced)] * len(sources) if forced else None,
             asynchronous=True,
-            max_batch_size=MOST_TOKENS,
+            max_batch_size=rows * ROW_TOKENS,
             batch_type="tokens",
             beam_size=beam,
             patience=1,

@@ -1,16 +1,18 @@
 """Batched decoding with `transformers`, on token ids, with no setting that was not asked for."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Sequence
 
 import torch
 from torch.nn.utils.rnn import pad_sequence
 from transformers import GenerationConfig, LogitsProcessorList, PreTrainedModel, StoppingCriteriaList
 
+from halluscope.batches import BatchSize, by_tokens
 from halluscope.errors import HalluscopeError
+from halluscope.linear import OneDnnLinear
 from halluscope.translate.translator import Draws
 
 # The most positions in a batch's attention cache, counting each beam and the longest output allowed
-MOST_POSITIONS = 16384
+MOST_POSITIONS = {"cpu": 2**14, "cuda": 2**17}
 # When this share of a batch has ended, the rest go on in a batch of their own.
 RESTART_SHARE = 0.75
 
@@ -39,7 +41,7 @@ def generate(
         **searching,
         **settings,
     )
-    outputs: list[list[int]] = [[] for _ in sources]
+    outputs: list[list[int]] = []
 
     def ended(output: list[int]) -> bool:
         return any(end in output for end in ends) or bool(output and stops and stops(output))
@@ -69,10 +71,15 @@ def generate(
         for row, tokens in zip(batch, found[:, start:].tolist(), strict=True):
             outputs[row] = tokens[: next((i + 1 for i, token in enumerate(tokens) if token in ends), None)]
 
-    for batch in _batches([len(source) for source in sources], max_length, beam):
-        while batch := [row for row in batch if len(outputs[row]) < max_length and not ended(outputs[row])]:
-            extend(batch)
-    return outputs
+    def finish(positions: int) -> list[list[int]]:
+        outputs[:] = [[] for _ in sources]
+        for batch in by_tokens([(beam * (len(source) + max_length),) for source in sources], positions):
+            while batch := [row for row in batch if len(outputs[row]) < max_length and not ended(outputs[row])]:
+                extend(batch)
+        return outputs
+
+    with OneDnnLinear():
+        return BatchSize(MOST_POSITIONS[model.device.type]).fit(finish)
 
 
 def _inputs(
@@ -107,11 +114,3 @@ def _require_numbers(input_ids: torch.Tensor, scores: torch.Tensor) -> torch.Ten
     if not scores.amax(-1).isfinite().all():
         raise HalluscopeError("the model overflows in this precision. Use float32 or bfloat16.")
     return scores
-
-
-def _batches(lengths: Sequence[int], max_length: int, beam: int) -> Iterator[list[int]]:
-    left = sorted(range(len(lengths)), key=lambda row: -lengths[row])
-    while left:
-        size = max(1, MOST_POSITIONS // (beam * (lengths[left[0]] + max_length)))
-        yield left[:size]
-        left = left[size:]

@@ -8,12 +8,13 @@ from typing import Literal, NamedTuple
 
 import torch
 from torch import Tensor
+from torch.nn.functional import linear
 
 from halluscope.score.alti.blocks import Block
 
 Kind = Literal["encoder", "decoder", "cross"]
 EPSILON = 1e-6  # stopes takes distances with torch's `pairwise_distance`, which adds this.
-TILE = {"cpu": 2**21, "gpu": 2**26}
+TILE = {"cpu": 2**19, "gpu": 2**26}
 
 
 class Activations(NamedTuple):
@@ -66,13 +67,12 @@ def _distances(
 ) -> Tensor:
     """The L1 distance from each key's term of the sum to the result: B × Q × K."""
     sentences, heads, queries, keys = weights.shape
-    values, projection = values.unflatten(-1, (heads, -1)), projection.T.unflatten(0, (heads, -1)).contiguous()
+    per_head = torch.stack(list(map(linear, values.chunk(heads, -1), projection.chunk(heads, -1))), 2)  # B × K × H × d
     mixing = weights.permute(0, 3, 2, 1).contiguous()  # B × K × Q × H
     distances = weights.new_zeros(sentences, keys, queries)
-    for some, few in _tiles(sentences, keys, tile_size(weights) // (max(queries, heads) * result.shape[-1])):
+    for some, few in _tiles(sentences, keys, tile_size(weights) // (queries * result.shape[-1])):
         later = slice(few.start if kind == "decoder" else 0, None)  # No query sees a later key.
-        per_head = torch.einsum("bkhe,hed->bkhd", values[some, few], projection)
-        terms = mixing[some, few, later] @ per_head
+        terms = mixing[some, few, later] @ per_head[some, few]
         if kind != "cross":
             terms.diagonal(few.start - later.start, 1, 2).add_(residual[some, few].mT)
         distances[some, few, later] = terms.sub_(result[some, None, later]).abs_().sum(-1)

@@ -1,30 +1,35 @@
 """Teacher-forced passes over batches of sentences, decomposed as they run."""
 
-from collections.abc import Iterator, Sequence, Sized
+import threading
+from collections.abc import Callable, Iterable, Iterator, Sequence, Sized
 from contextlib import ExitStack, contextmanager
+from functools import reduce
 from typing import Any, NamedTuple
 
 import torch
 from torch import Tensor
+from torch.nn.functional import pad
 from torch.nn.utils.rnn import pad_sequence
 from transformers import PreTrainedModel
 
+from halluscope.batches import by_tokens
 from halluscope.errors import HalluscopeError
 from halluscope.pretrained import position_table_size
 from halluscope.score.alti.blocks import Block, decoder_blocks, encoder_blocks
 from halluscope.score.alti.contributions import Activations, Kind, contributions
-from halluscope.score.linear import OneDnnLinear
+from halluscope.score.inference import Row, in_batches
 
 Ids = Sequence[Sequence[int]]
-# Source and decoder tokens to a batch, padding included. A longer pair is a batch of its own.
-BATCH_TOKENS = {"cpu": 768, "gpu": 8192}
 MOST_TOKENS = 2048  # on either side, for a model that has no limit of its own
+HELD_TOKENS = 2**15  # The encoder's outputs are held for this many source tokens at a time.
 
 
 class Pass(NamedTuple):
-    """A batch's contribution matrices, layer by layer, and the decoder's last states."""
+    """A batch's contribution matrices, and the decoder's last states."""
 
-    encoder: list[Tensor]
+    rows: list[int]
+    encoder: Tensor | None
+    """What each of the encoder's outputs is made of: B × S × S."""
     decoder: list[Tensor]
     cross: list[Tensor]
     states: Tensor
@@ -34,12 +39,27 @@ def longest_sequence(model: PreTrainedModel) -> int:
     return position_table_size(model.config) or MOST_TOKENS
 
 
+def explain(
+    model: PreTrainedModel,
+    source_ids: Ids,
+    decoder_ids: Ids,
+    read: Callable[[Pass], Iterable[Row]],
+    with_encoder: bool,
+) -> list[Row]:
+    """For each sentence, what `read` makes of its batch's pass."""
+    _require_usable(model, source_ids, decoder_ids)
+    found: dict[int, Row] = {}
+    with _explaining(model) as hooks:
+        teacher = _Teacher(model, with_encoder, hooks)
+        for rows in by_tokens([(len(ids),) for ids in source_ids], HELD_TOKENS):
+            found.update(zip(rows, teacher.force(rows, source_ids, decoder_ids, read), strict=True))
+    return [found[row] for row in range(len(found))]
+
+
 @contextmanager
-def explaining(model: PreTrainedModel) -> Iterator[None]:
+def _explaining(model: PreTrainedModel) -> Iterator[ExitStack]:
     """Turn dropout off and attention weights on, and leave the model as it was."""
-    if not hasattr(model, "get_decoder") or not getattr(model.config, "is_encoder_decoder", False):
-        raise HalluscopeError("ALTI+ needs an encoder-decoder model of `transformers`.")
-    with ExitStack() as restore, torch.inference_mode():
+    with ExitStack() as restore:
         for module in model.modules():
             restore.callback(setattr, module, "training", module.training)
         model.eval()
@@ -47,21 +67,12 @@ def explaining(model: PreTrainedModel) -> Iterator[None]:
         for part in model, model.get_encoder(), model.get_decoder():
             restore.callback(part.set_attn_implementation, part.config._attn_implementation)
             part.set_attn_implementation("eager")
-        yield
-
-
-def passes(
-    model: PreTrainedModel, source_ids: Ids, decoder_ids: Ids, with_encoder: bool
-) -> Iterator[tuple[list[int], Pass]]:
-    """Batches of sentences of like length: their indexes, and their pass."""
-    _require_usable(model, source_ids, decoder_ids)
-    lengths = [(len(decoder), len(source)) for source, decoder in zip(source_ids, decoder_ids, strict=True)]
-    for batch in _batches(lengths, BATCH_TOKENS["cpu" if model.device.type == "cpu" else "gpu"]):
-        sources, decoders = ([ids[index] for index in batch] for ids in (source_ids, decoder_ids))
-        yield batch, _teacher_force(model, sources, decoders, with_encoder)
+        yield restore
 
 
 def _require_usable(model: PreTrainedModel, source_ids: Ids, decoder_ids: Ids) -> None:
+    if not hasattr(model, "get_decoder") or not getattr(model.config, "is_encoder_decoder", False):
+        raise HalluscopeError("ALTI+ needs an encoder-decoder model of `transformers`.")
     if len(source_ids) != len(decoder_ids):
         raise HalluscopeError(f"there are {len(source_ids)} sources but {len(decoder_ids)} decoder inputs.")
     limit = longest_sequence(model)
@@ -77,33 +88,50 @@ def _require_usable(model: PreTrainedModel, source_ids: Ids, decoder_ids: Ids) -
                 raise HalluscopeError(f"{side} {index} has an id outside the model's {tokens} tokens.")
 
 
-def _batches(lengths: list[tuple[int, int]], budget: int) -> Iterator[list[int]]:
-    batch: list[int] = []
-    for index in sorted(range(len(lengths)), key=lambda index: sum(lengths[index]), reverse=True):
-        widths = sum(map(max, zip(*(lengths[member] for member in [*batch, index]), strict=True)))
-        if batch and widths * (len(batch) + 1) > budget:
-            yield batch
-            batch = []
-        batch.append(index)
-    if batch:
-        yield batch
+class _Teacher:
+    """Encoder and decoder form their own batches, because like sources do not have like outputs."""
 
+    def __init__(self, model: PreTrainedModel, with_encoder: bool, hooks: ExitStack) -> None:
+        own, cross = decoder_blocks(model)
+        self._model = model
+        self._encoder = _Decomposer(encoder_blocks(model) if with_encoder else [], "encoder", hooks)
+        self._own, self._cross = _Decomposer(own, "decoder", hooks), _Decomposer(cross, "cross", hooks)
 
-def _teacher_force(model: PreTrainedModel, source_ids: Ids, decoder_ids: Ids, with_encoder: bool) -> Pass:
-    source, source_mask = padded(model, source_ids)
-    decoder, decoder_mask = padded(model, decoder_ids)
-    own, cross = decoder_blocks(model)
-    with ExitStack() as hooks, OneDnnLinear():
-        layers = (
-            _decompose(encoder_blocks(model) if with_encoder else [], source_mask, "encoder", hooks),
-            _decompose(own, decoder_mask, "decoder", hooks),
-            _decompose(cross, source_mask, "cross", hooks),
-        )
-        memory = model.get_encoder()(input_ids=source, attention_mask=source_mask).last_hidden_state
-        states = model.get_decoder()(
-            input_ids=decoder, encoder_hidden_states=memory, encoder_attention_mask=source_mask, use_cache=False
+    def force(
+        self, rows: list[int], source_ids: Ids, decoder_ids: Ids, read: Callable[[Pass], Iterable[Row]]
+    ) -> list[Row]:
+        def encode(batch: list[int]) -> Iterator[tuple[Tensor, Tensor | None]]:
+            return self._encode([source_ids[rows[index]] for index in batch])
+
+        def decode(batch: list[int]) -> Iterable[Row]:
+            own = [rows[index] for index in batch]
+            return read(self._decode(own, decoder_ids, *zip(*(encoded[index] for index in batch), strict=True)))
+
+        device = self._model.device
+        encoded = in_batches(encode, [(len(source_ids[row]),) for row in rows], device)
+        return in_batches(decode, [(len(decoder_ids[row]), len(source_ids[row])) for row in rows], device)
+
+    def _encode(self, sources: Ids) -> Iterator[tuple[Tensor, Tensor | None]]:
+        ids, mask = padded(self._model, sources)
+        layers = self._encoder.start(mask)
+        states = self._model.get_encoder()(input_ids=ids, attention_mask=mask).last_hidden_state
+        mixed = reduce(lambda below, layer: layer @ below, layers) if layers else None
+        for index, length in enumerate(map(len, sources)):
+            yield states[index, :length], None if mixed is None else mixed[index, :length, :length]
+
+    def _decode(self, rows: list[int], decoder_ids: Ids, memories: Sequence[Tensor], mixed: Sequence[Any]) -> Pass:
+        ids, mask = padded(self._model, [decoder_ids[row] for row in rows])
+        _, source_mask = padded(self._model, [range(len(memory)) for memory in memories])
+        own, cross = self._own.start(mask), self._cross.start(source_mask)
+        states = self._model.get_decoder()(
+            input_ids=ids,
+            encoder_hidden_states=pad_sequence(list(memories), batch_first=True),
+            encoder_attention_mask=source_mask,
+            use_cache=False,
         ).last_hidden_state
-    return Pass(*layers, states)
+        width = source_mask.shape[1]
+        encoder = None if mixed[0] is None else torch.stack([pad(m, (0, width - len(m)) * 2) for m in mixed])
+        return Pass(rows, encoder, own, cross, states)
 
 
 def padded(model: PreTrainedModel, sentences: Ids) -> tuple[Tensor, Tensor]:
@@ -113,17 +141,23 @@ def padded(model: PreTrainedModel, sentences: Ids) -> tuple[Tensor, Tensor]:
     return ids.where(ids >= 0, model.config.pad_token_id or 0), ids >= 0
 
 
-def _decompose(blocks: list[Block], key_mask: Tensor, kind: Kind, hooks: ExitStack) -> list[Tensor]:
-    """A list that gains each block's matrix as the model runs. One block's activations are held at a time."""
-    layers: list[Tensor] = []
-    held: dict[str, Tensor] = {}
-    for block in blocks:
+class _Decomposer:
+    """Decomposes each block as the model runs. One block's activations are held at a time, in each thread."""
 
-        def finish(_module: object, _inputs: object, outputs: Any, block: Block = block) -> None:
-            seen = Activations(held.pop("residual"), held.pop("values"), weights=outputs[-1], update=outputs[0])
-            layers.append(contributions(block, seen, key_mask, kind))
+    def __init__(self, blocks: list[Block], kind: Kind, hooks: ExitStack) -> None:
+        held = self._held = threading.local()
+        for block in blocks:
 
-        hooks.enter_context(block.entry.register_forward_pre_hook(lambda _, x: held.update(residual=x[0])))
-        hooks.enter_context(block.values.register_forward_hook(lambda _, x, y: held.update(values=y)))
-        hooks.enter_context(block.attention.register_forward_hook(finish))
-    return layers
+            def finish(_module: object, _inputs: object, outputs: Any, block: Block = block) -> None:
+                seen = Activations(held.residual, held.values, weights=outputs[-1], update=outputs[0])
+                held.layers.append(contributions(block, seen, held.key_mask, kind))
+
+            hooks.enter_context(block.entry.register_forward_pre_hook(lambda _, x: setattr(held, "residual", x[0])))
+            hooks.enter_context(block.values.register_forward_hook(lambda _, x, y: setattr(held, "values", y)))
+            hooks.enter_context(block.attention.register_forward_hook(finish))
+
+    def start(self, key_mask: Tensor) -> list[Tensor]:
+        """A list that gains each block's matrix when this thread next runs the model."""
+        layers: list[Tensor] = []
+        self._held.key_mask, self._held.layers = key_mask, layers
+        return layers

@@ -1,6 +1,6 @@
 """ALTI+ for whole sentences: full matrices, or each token's source share and log-probability."""
 
-from functools import reduce
+from collections.abc import Iterator
 from typing import Any, NamedTuple
 
 import torch
@@ -12,8 +12,7 @@ from transformers import PreTrainedModel
 from halluscope.pretrained import start_id
 from halluscope.score.alti.blocks import output_layer
 from halluscope.score.alti.contributions import roll_out, tile_size
-from halluscope.score.alti.passes import Ids, explaining, padded, passes
-from halluscope.score.linear import OneDnnLinear
+from halluscope.score.alti.passes import Ids, Pass, explain, padded
 
 
 class TokenScores(NamedTuple):
@@ -26,32 +25,33 @@ def token_scores(model: PreTrainedModel, source_ids: Ids, output_ids: Ids) -> li
 
     An encoder's outputs are all source whatever it mixed, so it need not be decomposed.
     """
+
+    def read(done: Pass) -> Iterator[TokenScores]:
+        like = done.cross[0]  # B × T × (S + 1)
+        all_source, no_source = torch.ones_like(like[:, 0, :-1, None]), torch.zeros_like(like[..., :1])
+        shares = roll_out(done.decoder, done.cross, all_source, no_source)[..., 0].cpu()
+        logprobs = _logprobs(model, done.states, [output_ids[row] for row in done.rows])
+        for share, logprob in zip(shares, logprobs, strict=True):
+            yield TokenScores(share[: len(logprob)].tolist(), logprob.tolist())
+
     decoder_ids = [[start_id(model), *output[:-1]] for output in output_ids]
-    scores: dict[int, TokenScores] = {}
-    with explaining(model):
-        for batch, done in passes(model, source_ids, decoder_ids, with_encoder=False):
-            like = done.cross[0]  # B × T × (S + 1)
-            all_source, no_source = torch.ones_like(like[:, 0, :-1, None]), torch.zeros_like(like[..., :1])
-            shares = roll_out(done.decoder, done.cross, all_source, no_source)[..., 0]
-            logprobs = _logprobs(model, done.states, [output_ids[index] for index in batch])
-            for index, share, logprob in zip(batch, shares, logprobs, strict=True):
-                scores[index] = TokenScores(share[: len(logprob)].tolist(), logprob.tolist())
-    return [scores[index] for index in range(len(scores))]
+    return explain(model, source_ids, decoder_ids, read, with_encoder=False)
 
 
 def matrices(model: PreTrainedModel, source_ids: Ids, decoder_ids: Ids) -> list[NDArray[Any]]:
     """See `halluscope.alti`."""
-    found: dict[int, NDArray[Any]] = {}
-    with explaining(model):
-        for batch, done in passes(model, source_ids, decoder_ids, with_encoder=True):
-            encoder = reduce(lambda below, layer: layer @ below, done.encoder)
-            sources, steps = encoder.shape[1], done.states.shape[1]
-            identity = torch.eye(steps, dtype=encoder.dtype, device=encoder.device)
-            rolled = roll_out(done.decoder, done.cross, pad(encoder, (0, steps)), pad(identity, (sources, 0)))
-            for index, matrix in zip(batch, rolled.cpu(), strict=True):
-                s, t = len(source_ids[index]), len(decoder_ids[index])
-                found[index] = torch.cat([matrix[:t, :s], matrix[:t, sources : sources + t]], 1).numpy()
-    return [found[index] for index in range(len(found))]
+
+    def read(done: Pass) -> Iterator[NDArray[Any]]:
+        encoder = done.encoder
+        assert encoder is not None
+        sources, steps = encoder.shape[1], done.states.shape[1]
+        identity = torch.eye(steps, dtype=encoder.dtype, device=encoder.device)
+        rolled = roll_out(done.decoder, done.cross, pad(encoder, (0, steps)), pad(identity, (sources, 0)))
+        for row, matrix in zip(done.rows, rolled.cpu(), strict=True):
+            s, t = len(source_ids[row]), len(decoder_ids[row])
+            yield torch.cat([matrix[:t, :s], matrix[:t, sources : sources + t]], 1).numpy()
+
+    return explain(model, source_ids, decoder_ids, read, with_encoder=True)
 
 
 def _logprobs(model: PreTrainedModel, states: Tensor, output_ids: Ids) -> tuple[Tensor, ...]:
@@ -60,8 +60,7 @@ def _logprobs(model: PreTrainedModel, states: Tensor, output_ids: Ids) -> tuple[
     targets, real = padded(model, output_ids)
     targets, states = targets[real], states[real] * scale
     size = max(1, tile_size(states) // len(states))
-    with OneDnnLinear():
-        slices = zip(weight.split(size), bias.split(size), strict=True)
-        sums = torch.stack([linear(states, *piece).float().logsumexp(1) for piece in slices])
+    slices = zip(weight.split(size), bias.split(size), strict=True)
+    sums = torch.stack([linear(states, *piece).float().logsumexp(1) for piece in slices])
     chosen = (states.float() * weight[targets]).sum(1) + bias[targets]
-    return tuple((chosen - sums.logsumexp(0)).split([len(ids) for ids in output_ids]))
+    return tuple((chosen - sums.logsumexp(0)).cpu().split([len(ids) for ids in output_ids]))
