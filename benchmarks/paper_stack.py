@@ -1,8 +1,7 @@
-"""Times the paper's stack on a workload from speed.py. It runs in an environment with fairseq and stopes."""
+"""The paper's stack, for speed.py, in an environment with fairseq and stopes. Each line of input names a step."""
 
 import json
 import sys
-import time
 from argparse import Namespace
 from pathlib import Path
 
@@ -46,22 +45,22 @@ def build(config):
     return FairseqTransformerHub(settings, task, [TransformerModel.build_model(options, task).eval()])
 
 
-def translate(hub, sources, tag, length):
+def translate(hub, pairs, length):
     search = SequenceGenerator(list(hub.models), hub.tgt_dict, beam_size=4, min_len=length - 1, max_len_b=length - 1)
-    sources = sorted(sources, key=len)
+    sources, tag = sorted((source for source, _ in pairs), key=len), pairs[0][1][:1]
     for start in range(0, len(sources), BATCH_SENTENCES):
         batch = sources[start : start + BATCH_SENTENCES]
         inputs = {
             "src_tokens": collate_tokens(batch, hub.tgt_dict.pad(), left_pad=True),
-            "src_lengths": torch.tensor([len(source) for source in batch]),
+            "src_lengths": torch.tensor([len(source) for source in batch], device=tag.device),
         }
-        beams = search.generate(hub.models, {"net_input": inputs}, prefix_tokens=torch.full((len(batch), 1), tag))
+        beams = search.generate(hub.models, {"net_input": inputs}, prefix_tokens=tag.repeat(len(batch), 1))
         assert all(len(beam[0]["tokens"]) == length for beam in beams)
 
 
 @torch.inference_mode()
-def explain(hub, sources, outputs):
-    for source, output in zip(sources, outputs, strict=True):
+def explain(hub, pairs):
+    for source, output in pairs:
         hub.get_contribution_rollout(source, output)
 
 
@@ -69,19 +68,18 @@ def main():
     work = json.loads(Path(sys.argv[1]).read_text())
     torch.set_num_threads(work["threads"])
     torch.manual_seed(0)
-    hub = build(work["config"])
-    sources, outputs = ([torch.tensor(ids) for ids in work[side]] for side in ("sources", "outputs"))
+    device = work["device"]
+    hub = build(work["config"]).to(device)
     steps = {
-        "translate": lambda count: translate(hub, sources[:count], work["tag"], work["length"]),
-        "alti": lambda count: explain(hub, sources[:count], outputs[:count]),
+        "translate": lambda pairs: translate(hub, pairs, work["length"]),
+        "alti": lambda pairs: explain(hub, pairs),
     }
-    seconds = {}
-    for name, step in steps.items():
-        step(2)  # Warm up.
-        started = time.perf_counter()
-        step(len(sources))
-        seconds[name] = time.perf_counter() - started
-    print(json.dumps(seconds))
+    for step, count in map(str.split, sys.stdin):
+        for pairs in work["directions"]:
+            steps[step]([[torch.tensor(ids, device=device) for ids in pair] for pair in pairs[: int(count)]])
+        if device == "cuda":
+            torch.cuda.synchronize()
+        print("done", flush=True)
 
 
 if __name__ == "__main__":

@@ -1,114 +1,119 @@
-"""Translation and ALTI+ beside the paper's stack, on M2M-418M's shape with random weights, in float32.
+"""Halluscope beside the paper's stack, on M2M-418M's shape with random weights, in float32.
 
 docs/performance.md says how to set it up.
 """
 
 import argparse
-import json
+import io
 import os
+import re
+import shutil
 import subprocess
+import sys
 import tempfile
 import time
+from collections import defaultdict
+from concurrent.futures import ProcessPoolExecutor
+from contextlib import redirect_stdout
+from itertools import chain
+from multiprocessing import get_context
 from pathlib import Path
-from statistics import fmean, median
+from statistics import median
 
-import torch
+import polars as pl
 from tabulate import tabulate
-from transformers import AutoConfig, AutoModelForSeq2SeqLM
 
 from halluscope.hardware import Hardware
+from halluscope.pretrained import load_model, torch_device
 from halluscope.score.alti.sentences import token_scores
-from halluscope.settings import Layout
-from halluscope.text import split_lines
-from halluscope.translate.codec import Codec, Vocabulary
-from halluscope.translate.convert import save_converted
-from halluscope.translate.engine import Engine
+from steps import paper_stack, time_steps
+from workload import TARGETS, Workload
 
-EN_DE = Layout(family="m2m100", encoder_tags=["__en__"], forced_tag="__de__", prefix="", max_positions=None)
-PEERS = {"translate": "fairseq", "alti": "stopes"}
+LOOPS, LOOP_TOKENS = 16, 200
 
 
-def workload(data, sentences, threads):
-    """Real sentences, spread over FLORES devtest. Random weights never stop, so all outputs get the mean length."""
-    codec = Codec(Vocabulary(data / "tokenizers" / "m2m100_418M"), EN_DE)
-    paths = (data / "flores101_dataset" / "devtest" / f"{code}.devtest" for code in ("eng", "deu"))
-    english, german = (split_lines(path.read_bytes(), path) for path in paths)
-    chosen = slice(0, len(english) // sentences * sentences, len(english) // sentences)
-    outputs = codec.output_ids(german[chosen])
-    return {
-        "config": codec.vocabulary.config.to_dict(),
-        "sources": codec.source_ids(english[chosen]),
-        "outputs": outputs,
-        "tag": codec.forced[0],
-        "length": round(fmean(map(len, outputs))),
-        "threads": threads,
-    }
+def time_study(workload, count, rounds, hardware, peer_python):
+    """From nothing but the downloaded weights. The peers score the translations that we made."""
+    for _ in range(rounds):
+        folder, started = workload.scratch / "study", time.perf_counter()
+        workload.run(folder, count, "--cores", str(hardware.threads))
+        ours, files = time.perf_counter() - started, sorted(folder.glob("results/translations/*/*/*.parquet"))
+        pairs = [pl.read_parquet(path).select("source_ids", "output_ids").rows() for path in files]
+        work, started = workload.for_peers(pairs, *hardware), time.perf_counter()
+        for step in "translate", "alti":
+            with paper_stack(peer_python, work) as ask:
+                ask(step, count)
+        subprocess.run([sys.executable, Path(__file__).with_name("labse_peer.py"), *files], check=True)
+        theirs, sentences = time.perf_counter() - started, count * len(TARGETS)
+        shutil.rmtree(folder)
+        yield "The whole study", "the three in turn", theirs / sentences, ours / sentences
 
 
-def our_steps(work, scratch):
-    torch.manual_seed(0)
-    model = AutoModelForSeq2SeqLM.from_config(AutoConfig.for_model(**work["config"])).eval()
-    end, pad = model.config.eos_token_id, model.config.pad_token_id
-    save_converted(model, scratch / "converted", "float32", pad)
-    engine = Engine(scratch / "converted", "float32", Hardware(work["threads"]), end, pad)
-    torch.set_num_threads(work["threads"])  # After the engine, which lowers OpenMP's count for the whole process
-
-    def translate(count):
-        outputs = engine.translate(work["sources"][:count], [work["tag"]], beam=4, max_length=work["length"])
-        assert all(len(output) == work["length"] for output in outputs)
-
-    return {
-        "translate": translate,
-        "alti": lambda count: token_scores(model, work["sources"][:count], work["outputs"][:count]),
-    }
+def peak_memory(weights, sources, outputs, threads):
+    """In GB: the most that the process held, and the weights."""
+    model = load_model(weights, "float32").to(torch_device(Hardware(threads, "cpu")))
+    token_scores(model, sources, outputs)
+    (kilobytes,) = re.findall(r"VmHWM:\s*(\d+)", Path("/proc/self/status").read_text())
+    return int(kilobytes) * 1024 / 1e9, sum(weight.nbytes for weight in model.parameters()) / 1e9
 
 
-def seconds(step, count):
-    step(2)  # Warm up.
-    started = time.perf_counter()
-    step(count)
-    return time.perf_counter() - started
+def print_memory(workload, count, threads):
+    codec = workload.codec
+    sources, outputs = codec.source_ids(workload.texts("en", count)), codec.output_ids(workload.texts("de", count))
+    outputs[:LOOPS] = [(output[:-1] * LOOP_TOKENS)[:LOOP_TOKENS] for output in outputs[:LOOPS]]
+    with ProcessPoolExecutor(1, get_context("spawn")) as fresh:
+        peak, weights = fresh.submit(peak_memory, workload.weights, sources, outputs, threads).result()
+    print(f"ALTI+ on the CPU with {LOOP_TOKENS}-token loops peaks at the weights + {peak - weights:.2f} GB.")
 
 
-def main():
+def print_ratios(timings):
+    found = defaultdict(list)
+    with redirect_stdout(io.StringIO()):  # The jobs' progress
+        for work, peer, theirs, ours in timings:
+            found[work, peer].append((1000 * theirs, 1000 * ours, theirs / ours))
+            print(f"{work}: {1000 * theirs:.0f} and {1000 * ours:.0f} ms, {theirs / ours:.2f}×", file=sys.stderr)
+    rows = []
+    for names, rounds in found.items():
+        *_, ratios = columns = list(zip(*rounds, strict=True))
+        rows.append([*names, *map(median, columns), f"{min(ratios):.2f} to {max(ratios):.2f}"])
+    headers = ["work", "peer", "its ms a sentence", "ours", "median ratio", "range"]
+    print("\n" + tabulate(rows, headers, floatfmt=("", "", ".0f", ".0f", ".2f")))
+
+
+def parse_options():
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--peer-python", required=True, help="the Python that has fairseq and stopes")
-    parser.add_argument(
-        "--data", type=Path, default=os.environ.get("HALLUSCOPE_DATA"), help="default: $HALLUSCOPE_DATA"
-    )
-    parser.add_argument("--sentences", type=int, default=128)
+    parser.add_argument("--peer-python", type=lambda path: Path(path).absolute(), help="one with fairseq and stopes")
+    parser.add_argument("--data", type=Path, default=os.getenv("HALLUSCOPE_DATA"), help="default: $HALLUSCOPE_DATA")
+    parser.add_argument("--gpu", action="store_true", help="run both sides on the GPU")
+    parser.add_argument("--only", choices=["steps", "study", "memory"])
+    parser.add_argument("--sentences", type=int, default=64, help="for a step")
+    parser.add_argument("--study-sentences", type=int, default=32, help="for each direction of the study")
     parser.add_argument("--rounds", type=int, default=3)
-    parser.add_argument("--threads", type=int, default=len(os.sched_getaffinity(0)))
     options = parser.parse_args()
     if not options.data:
         parser.error("give --data, or set HALLUSCOPE_DATA")
-    os.environ["CUDA_VISIBLE_DEVICES"] = ""  # Both sides get the same cores and nothing else.
+    if options.only == "study" and not options.peer_python:
+        parser.error("the study needs --peer-python")
+    return options
 
-    work = workload(options.data, options.sentences, options.threads)
-    rounds = []
-    with tempfile.TemporaryDirectory() as folder:
-        steps = our_steps(work, Path(folder))
-        (Path(folder) / "work.json").write_text(json.dumps(work))
-        peer = [options.peer_python, Path(__file__).with_name("paper_stack.py"), Path(folder) / "work.json"]
-        for number in range(1, options.rounds + 1):
-            theirs = json.loads(subprocess.check_output(peer).splitlines()[-1])
-            ours = {name: seconds(step, options.sentences) for name, step in steps.items()}
-            rounds.append((theirs, ours))
-            print(
-                f"round {number}:", ", ".join(f"{name} {theirs[name] / ours[name]:.2f}×" for name in PEERS), flush=True
-            )
 
-    source_length = fmean(map(len, work["sources"]))
-    print(
-        f"\n{options.sentences} sentences of {source_length:.1f} source and {work['length']} output tokens on average"
-    )
-    rows = [
-        [name, peer]
-        + [median(sides[side][name] for sides in rounds) / options.sentences * 1000 for side in (0, 1)]
-        + [median(theirs[name] / ours[name] for theirs, ours in rounds)]
-        for name, peer in PEERS.items()
-    ]
-    print(tabulate(rows, ["step", "peer", "peer, ms", "ours, ms", "ratio"], floatfmt=("", "", ".0f", ".0f", ".2f")))
+def main():
+    options = parse_options()
+    os.environ.pop("HALLUSCOPE_CACHE", None)  # The steps empty their store, and the study must start with none.
+    if not options.gpu:
+        os.environ["CUDA_VISIBLE_DEVICES"] = ""
+    hardware = Hardware(len(os.sched_getaffinity(0)), "cuda" if options.gpu else "cpu")
+    torch_device(hardware)
+    parts = [options.only] if options.only else ["steps", "memory", *["study"] * bool(options.peer_python)]
+    with tempfile.TemporaryDirectory() as scratch:
+        workload, how = Workload(options.data, Path(scratch)), (options.rounds, hardware, options.peer_python)
+        timings = {
+            "steps": time_steps(workload, options.sentences, *how),
+            "study": time_study(workload, options.study_sentences, *how),
+        }
+        print_ratios(chain(*(timings[part] for part in parts if part in timings)))
+        if "memory" in parts:
+            print_memory(workload, options.sentences, hardware.threads)
 
 
 if __name__ == "__main__":
