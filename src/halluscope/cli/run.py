@@ -3,8 +3,9 @@
 import io
 import logging
 import os
+import re
 import sys
-from contextlib import redirect_stderr
+from contextlib import chdir, redirect_stderr
 from pathlib import Path
 from typing import Any
 
@@ -14,20 +15,22 @@ from halluscope.config.site import SITE_VARIABLE
 from halluscope.console import USER_ERROR, print_summary
 from halluscope.errors import HalluscopeError
 from halluscope.paths import PROFILES, QUICK_STUDY, ROOT
+from halluscope.plan import load_plan
 from halluscope.plan.launch import TARGETS_VARIABLE
 
 # With these options, Snakemake's own messages are what the user has asked for.
 SNAKEMAKE_SPEAKS = ["dryrun", "verbose", "printshellcmds", "unlock", "lint", "report", "list_rules"]
+CHANGES_CONFIG = re.compile("-C|--conf|--prof|--workflow-prof")
 
 
 def run(config: Path | None, folder: Path, site: Path | None, snakemake_args: list[str]) -> int:
+    config, folder = config and config.absolute(), folder.absolute()
+    folder.mkdir(parents=True, exist_ok=True)
     if config:
-        read_yaml(config)  # Snakemake reads it first, and would answer a slip with a traceback.
+        _find_mistakes(config, folder, snakemake_args)
     from snakemake.cli import args_to_api
     from snakemake.logging import logger
 
-    folder = folder.absolute()
-    folder.mkdir(parents=True, exist_ok=True)
     if site:
         os.environ[SITE_VARIABLE] = str(site.absolute())
     parser, args = _parse("local", folder, snakemake_args)
@@ -46,6 +49,14 @@ def run(config: Path | None, folder: Path, site: Path | None, snakemake_args: li
     if not succeeded and not narrator.explained:
         print(f"The run did not finish. {RESUME}", file=sys.stderr)
     return 0 if succeeded else USER_ERROR if narrator.explained else 1
+
+
+def _find_mistakes(config: Path, folder: Path, snakemake_args: list[str]) -> None:
+    """Snakemake takes a second to start, and would answer a slip in the YAML with a traceback."""
+    read_yaml(config)
+    if not any(map(CHANGES_CONFIG.match, snakemake_args)):
+        with chdir(folder):
+            load_plan([config], {}, targets=snakemake_args)
 
 
 def _aim_at_studies(args: Any) -> None:
