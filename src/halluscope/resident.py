@@ -1,6 +1,7 @@
 """The model that a process keeps in memory from one job to the next. There is one at most."""
 
 import gc
+import sys
 from collections.abc import Callable
 from typing import Any, TypeVar
 
@@ -23,3 +24,5 @@ def release() -> None:
     if _kept:
         _kept.clear()
         gc.collect()  # Models refer to themselves.
+        if torch := sys.modules.get("torch"):
+            torch.cuda.empty_cache()  # CTranslate2 cannot use what torch keeps for itself.

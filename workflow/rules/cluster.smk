@@ -74,7 +74,7 @@ TURNS = [*product(["translate", "alti"], plan.config.models), ("labse", None), *
 
 
 def in_turn(step, wildcard=None):
-    """A priority. Jobs that need the same weights follow each other, so that a worker loads them once."""
+    """A priority. Jobs that need the same weights tend to follow each other, so that a worker seldom loads them."""
     return lambda wildcards: len(TURNS) - TURNS.index((step, wildcard and wildcards.get(wildcard)))
 
 

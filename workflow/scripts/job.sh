@@ -3,7 +3,10 @@
 job() {
     local scripts=$HALLUSCOPE_ROOT/workflow/scripts
     local python=("$HALLUSCOPE_PYTHON" "$scripts/$1.py" @/dev/stdin)
-    [[ -z ${HALLUSCOPE_WORKERS:-} ]] || python=("$HALLUSCOPE_PYTHON" -I -S "$scripts/submit.py" "$1")
+    # A login node may limit the processor time of a process, which a worker adds up over its jobs.
+    if [[ -d ${HALLUSCOPE_WORKERS:-} && $(ulimit -t) == unlimited ]]; then
+        python=("$HALLUSCOPE_PYTHON" -I -S "$scripts/submit.py" "$1")
+    fi
     [[ $1 == fetch_* ]] || export HF_HUB_OFFLINE=1
     [[ ${OMP_NUM_THREADS:-} != 0 ]] || OMP_NUM_THREADS=1 # A chat job takes no core.
     export GLIBC_TUNABLES=${GLIBC_TUNABLES:-glibc.malloc.hugetlb=1} # Large pages spare a model most of its page faults.

@@ -45,14 +45,11 @@ def submit(script: str, options: list[str]) -> int:
         while output := connection.recv(2**16):
             sys.stdout.buffer.write(output)
             sys.stdout.flush()
-    status = Path(f"{name}.status")
-    try:
-        return int(status.read_bytes())
-    except (FileNotFoundError, ValueError):
-        print("The job's process was killed. It may have run out of memory.")
-        return 1
-    finally:
-        status.unlink(missing_ok=True)
+    for status in Path().glob(f"{name}.*"):
+        status.unlink()
+        return int(status.suffix[1:])
+    print("The job's process was killed. It may have run out of memory.")
+    return 1
 
 
 if __name__ == "__main__":

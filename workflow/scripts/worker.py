@@ -26,7 +26,7 @@ def serve(listener: socket.socket, folder: Path, pool: str) -> None:
         with connection, connection.makefile("rb") as requests:
             name, *words = json.loads(requests.readline())
             status = run_attached(words, connection)
-            (folder / f"{name}.status").write_text(str(status))
+            (folder / f"{name}.{status}").touch()  # A full disk still has room for a name.
             if status:
                 return
             idle = (folder / name).rename(folder / f"{pool}-{time.time_ns()}")

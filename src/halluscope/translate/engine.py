@@ -31,7 +31,7 @@ class Engine:
         if self.device == "cuda":
             _load_cublas()
         self._workers = at_once(threads) if self.device == "cpu" else 1
-        self._end, self._pad, self._rows = end, pad, BatchSize(BATCH_ROWS[self.device])
+        self._end, self._pad = end, pad
         try:
             self._translator = ctranslate2.Translator(
                 str(folder),
@@ -56,7 +56,7 @@ class Engine:
                 started.update(zip(batch, results, strict=True))
             return [[int(token) for token in started[index].result().hypotheses[0]] for index in range(len(sources))]
 
-        return self._rows.fit(search)
+        return BatchSize(BATCH_ROWS[self.device]).fit(search)
 
     def _start(
         self, sources: Sequence[Sequence[int]], forced: Sequence[int], beam: int, max_length: int, rows: int
