@@ -13,7 +13,9 @@ def load():
 
 
 def similarities(model, rows):
-    return model.similarity_pairwise(*(model.encode(rows[side].to_list()) for side in ("source", "translation")))
+    size = 32 if model.device.type == "cpu" else 256
+    sides = (model.encode(rows[side].to_list(), batch_size=size) for side in ("source", "translation"))
+    return model.similarity_pairwise(*sides)
 
 
 if __name__ == "__main__":

@@ -14,8 +14,8 @@ from fairseq.tasks.translation import TranslationConfig, TranslationTask
 from omegaconf import OmegaConf
 from stopes.eval.alti.wrappers.transformer_wrapper import FairseqTransformerHub
 
-# Sorted batches of this size spare fairseq the padding of one 12,000-token batch, the paper's default.
-BATCH_SENTENCES = 32
+# On a CPU, small sorted batches spare fairseq the padding of one 12,000-token batch, the paper's default.
+BATCH_SENTENCES = {"cpu": 32, "cuda": 320}
 
 
 def build(config):
@@ -48,8 +48,9 @@ def build(config):
 def translate(hub, pairs, length):
     search = SequenceGenerator(list(hub.models), hub.tgt_dict, beam_size=4, min_len=length - 1, max_len_b=length - 1)
     sources, tag = sorted((source for source, _ in pairs), key=len), pairs[0][1][:1]
-    for start in range(0, len(sources), BATCH_SENTENCES):
-        batch = sources[start : start + BATCH_SENTENCES]
+    size = BATCH_SENTENCES[tag.device.type]
+    for start in range(0, len(sources), size):
+        batch = sources[start : start + size]
         inputs = {
             "src_tokens": collate_tokens(batch, hub.tgt_dict.pad(), left_pad=True),
             "src_lengths": torch.tensor([len(source) for source in batch], device=tag.device),

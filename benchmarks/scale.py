@@ -2,14 +2,16 @@
 
 import argparse
 import json
+import os
 import random
 import subprocess
 import sys
 import tempfile
 import time
-from contextlib import chdir
+from contextlib import chdir, suppress
 from pathlib import Path
 
+import psutil
 from tabulate import tabulate
 
 from halluscope import paths
@@ -25,30 +27,34 @@ sys.path.insert(0, str(paths.ROOT / "tests"))
 import toy
 
 LANGUAGES = [language for language in Languages.built_in() if language.code != "en"]
-# A child's peak memory starts at its parent's, so a small process stands between this one and the command.
-METER = """import resource, subprocess, sys
-subprocess.run(sys.argv[1:], check=True)
-print(resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss)
-"""
 HALLUSCOPE = "import sys, halluscope.cli; sys.executable = sys.argv.pop(1); halluscope.cli.main()"
 PLACEHOLDER_WRITER = """#!/bin/bash
-mapfile -t options <"${2#@}"
+mapfile -t options
+set -- "$4.py"
 outputs='(--output|lexical.py--(bleu|chrf|tng))$'
-[[ $1 == */aggregate.py ]] && touch "${options[@]:3}"
+[[ $1 == aggregate.py ]] && touch "${options[@]:3}"
 for i in "${!options[@]}"; do
-    [[ ${1##*/}${options[i]} =~ $outputs ]] || continue
-    if [[ -e ${1##*/} ]]; then cp "${1##*/}" "${options[i + 1]}"; else : >"${options[i + 1]}"; fi
+    [[ $1${options[i]} =~ $outputs ]] || continue
+    if [[ -e $1 ]]; then cp "$1" "${options[i + 1]}"; else : >"${options[i + 1]}"; fi
 done
 """
 
 
 def measure(*words, python=sys.executable):
-    """Seconds, the most megabytes that any one process held, and the output."""
-    started = time.perf_counter()
-    command = [sys.executable, "-c", METER, sys.executable, "-c", HALLUSCOPE, python, *words]
-    done = subprocess.run(command, stdout=subprocess.PIPE, stderr=subprocess.STDOUT, text=True)
-    assert done.returncode == 0, done.stdout
-    return time.perf_counter() - started, int(done.stdout.split()[-1]) / 1024, done.stdout
+    """Seconds, the most megabytes that any one process was seen to hold, and the output."""
+    started, most, command = time.perf_counter(), 0, [sys.executable, "-c", HALLUSCOPE, python, *words]
+    with (
+        tempfile.TemporaryFile("w+") as log,
+        subprocess.Popen(command, stdout=log, stderr=log, process_group=0) as process,
+    ):
+        while process.poll() is None:
+            for pid in psutil.pids():
+                with suppress(ProcessLookupError, psutil.Error):  # Workers are in the group, but are not children.
+                    most = max(most, psutil.Process(pid).memory_info().rss if os.getpgid(pid) == process.pid else 0)
+            time.sleep(0.1)
+        seconds, _, said = time.perf_counter() - started, log.seek(0), log.read()
+    assert process.returncode == 0, said
+    return seconds, most / 1e6, said
 
 
 def save_config(folder, models, dataset, directions, **more):

@@ -26,6 +26,7 @@ from tabulate import tabulate
 from halluscope.hardware import Hardware
 from halluscope.pretrained import load_model, torch_device
 from halluscope.score.alti.sentences import token_scores
+from halluscope.store import CHUNK_ROWS
 from steps import paper_stack, time_steps
 from workload import TARGETS, Workload
 
@@ -57,13 +58,17 @@ def peak_memory(weights, sources, outputs, threads):
     return int(kilobytes) * 1024 / 1e9, sum(weight.nbytes for weight in model.parameters()) / 1e9
 
 
-def print_memory(workload, count, threads):
-    codec = workload.codec
+def print_memory(workload, threads):
+    """For one chunk of a job, in a process with the setting that job.sh gives."""
+    codec, count = workload.codec, CHUNK_ROWS
+    os.environ["GLIBC_TUNABLES"] = "glibc.malloc.hugetlb=1"
     sources, outputs = codec.source_ids(workload.texts("en", count)), codec.output_ids(workload.texts("de", count))
     outputs[:LOOPS] = [(output[:-1] * LOOP_TOKENS)[:LOOP_TOKENS] for output in outputs[:LOOPS]]
     with ProcessPoolExecutor(1, get_context("spawn")) as fresh:
         peak, weights = fresh.submit(peak_memory, workload.weights, sources, outputs, threads).result()
-    print(f"ALTI+ on the CPU with {LOOP_TOKENS}-token loops peaks at the weights + {peak - weights:.2f} GB.")
+    print(
+        f"ALTI+ on {threads} CPU threads with {LOOP_TOKENS}-token loops peaks at the weights + {peak - weights:.2f} GB."
+    )
 
 
 def print_ratios(timings):
@@ -113,7 +118,7 @@ def main():
         }
         print_ratios(chain(*(timings[part] for part in parts if part in timings)))
         if "memory" in parts:
-            print_memory(workload, options.sentences, hardware.threads)
+            print_memory(workload, hardware.threads)
 
 
 if __name__ == "__main__":
