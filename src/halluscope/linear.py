@@ -8,11 +8,14 @@ from torch import Tensor
 from torch.nn import functional
 from torch.overrides import TorchFunctionMode
 
+WIDE_VECTORS = torch.backends.mkldnn.is_available() and torch.backends.cpu.get_cpu_capability() == "AVX512"
+
 
 class OneDnnLinear(TorchFunctionMode):
     """Inside this block a thread's linear layers go through oneDNN, which leaves the model itself unchanged.
 
-    torch's default, MKL, takes twice as long on recent AMD processors.
+    That is only on a processor with AVX-512, which torch's default, MKL, leaves unused if it is AMD's. With AVX2
+    alone, MKL is the faster by a quarter.
     """
 
     def __torch_function__(
@@ -22,7 +25,7 @@ class OneDnnLinear(TorchFunctionMode):
 
 
 def _suits_onednn(inputs: Tensor) -> bool:
-    return inputs.is_cpu and inputs.dtype == torch.float32 and torch.backends.mkldnn.is_available()
+    return inputs.is_cpu and inputs.dtype == torch.float32 and WIDE_VECTORS
 
 
 def _linear(inputs: Tensor, weight: Tensor, bias: Tensor | None = None) -> Any:
