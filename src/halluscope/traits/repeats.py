@@ -2,7 +2,6 @@
 
 from collections import defaultdict
 from fractions import Fraction
-from functools import cache
 
 import polars as pl
 
@@ -22,16 +21,18 @@ def repeats(rows: pl.DataFrame, direction: Direction) -> pl.DataFrame:
     groups = rows.with_row_index().group_by(words=outputs).agg("index", pl.col("id").unique())
     groups = groups.filter(pl.col("words").list.len() > 0).sort(pl.col("index").list.first())
     models, ids, members = rows["model"].to_list(), rows["id"].to_list(), groups["index"].to_list()
-    sides = _words(rows["source"], direction.source), _words(rows["reference"], direction.target)
-    words = cache(lambda row: [set(side[row]) for side in sides])
+    pairs = _near_pairs(groups)
+    involved = rows.with_row_index()[[row for group in pairs["group"].unique() for row in members[group]]]
+    sides = _words(involved["source"], direction.source), _words(involved["reference"], direction.target)
+    words = {row: [set(own) for own in both] for row, *both in pl.DataFrame([involved["index"], *sides]).iter_rows()}
 
     def differ(one: int, other: int) -> bool:
-        pairs = zip(words(one), words(other), strict=True)
-        return ids[one] != ids[other] and all(len(a & b) < DIFFERENT * len(a | b) for a, b in pairs if a | b)
+        both = zip(words[one], words[other], strict=True)
+        return ids[one] != ids[other] and all(len(a & b) < DIFFERENT * len(a | b) for a, b in both if a | b)
 
     within: list[int | None] = [None] * rows.height
     across = within.copy()
-    for group, near in _near_pairs(groups).group_by("group").agg(pl.col("group_right").sort()).iter_rows():
+    for group, near in pairs.group_by("group").agg(pl.col("group_right").sort()).iter_rows():
         by_model = defaultdict(list)
         for other in (other for neighbour in near for other in members[neighbour]):
             by_model[models[other]].append(other)
@@ -59,16 +60,19 @@ def anh(share: float, tng_threshold: int) -> dict[str, pl.Expr]:
 
 
 def _words(texts: pl.Series, language: Language) -> pl.Series:
-    """Sorted and distinct, so loops of two lengths are alike. Without spaces, runs of characters stand in."""
+    """Sorted and distinct, so loops of two lengths are alike. Without spaces, runs of characters stand in.
+
+    They are hashed, because numbers sort far faster.
+    """
     folded = pl.select(plain(pl.lit(texts))).to_series()
-    if not language.word_length:
-        return folded.str.extract_all(r"\S+").list.unique().list.sort()
-    n = max(2, round(language.word_length))
-    runs = [
-        sorted({text[i : i + n] for i in range(max(len(text) - n + 1, bool(text)))})
-        for text in folded.str.replace_all(" ", "")
-    ]
-    return pl.Series(runs, dtype=pl.List(pl.String))
+    if language.word_length:
+        n = max(2, round(language.word_length))
+        joined = folded.str.replace_all(" ", "")
+        runs = [[text[i : i + n] for i in range(max(len(text) - n + 1, bool(text)))] for text in joined]
+        words = pl.Series(texts.name, runs, pl.List(pl.String))
+    else:
+        words = folded.str.extract_all(r"\S+")
+    return words.list.eval(pl.element().hash()).list.unique().list.sort()
 
 
 def _near_pairs(groups: pl.DataFrame) -> pl.DataFrame:
