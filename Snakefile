@@ -13,6 +13,7 @@ include: "workflow/rules/score.smk"
 include: "workflow/rules/detect.smk"
 include: "workflow/rules/fallback.smk"
 include: "workflow/rules/aggregate.smk"
+include: "workflow/rules/validate.smk"
 
 
 report: "workflow/report/workflow.rst"
@@ -21,8 +22,8 @@ report: "workflow/report/workflow.rst"
 rule all:
     default_target: True
     input:
-        jobs.results(),
-        paths.PROVENANCE,
+        [*jobs.results(), paths.PROVENANCE] if plan.studies else [],
+        jobs.validation_tables() if plan.config.validation else [],
 
 
 # Each study is a target.

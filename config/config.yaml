@@ -29,3 +29,4 @@ calibration:
 # The paper's spBLEU tokenizer is not on the model hub, and this study needs nothing else.
 metrics:
   bleu_tokenizer: 13a
+  check: true

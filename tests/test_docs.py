@@ -4,7 +4,7 @@ import re
 
 import pytest
 
-from halluscope.config import datasets, fields, models, schema, studies
+from halluscope.config import datasets, fields, models, schema, studies, validation
 from halluscope.config.site import Site, read_site
 from halluscope.paths import ROOT
 from halluscope.plan import load_plan
@@ -40,9 +40,11 @@ def test_the_examples_of_the_other_kinds_plan(tmp_path, monkeypatch):
 
 
 def test_every_key_is_documented():
-    names = "config", "perturbation", "searches", "language-models", "datasets", "fallbacks", "traits"
+    names = "config", "perturbation", "searches", "language-models", "datasets", "fallbacks", "traits", "validation"
     page = "".join((ROOT / "docs" / f"{name}.md").read_text() for name in names)
-    items = [item for module in (datasets, fields, models, schema, studies) for item in vars(module).values()]
+    items = [
+        item for module in (datasets, fields, models, schema, studies, validation) for item in vars(module).values()
+    ]
     sections = [item for item in items if isinstance(item, type) and issubclass(item, fields.Section)]
     keys = {field.alias or name for section in sections for name, field in section.model_fields.items()}
     assert not [key for key in keys if not re.search(rf"[`. {{]{key}[`:]", page)]

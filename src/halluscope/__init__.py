@@ -2,14 +2,36 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
+from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
+    import polars as pl
     from numpy.typing import NDArray
     from transformers import PreTrainedModel
 
-__all__ = ["alti"]
+__all__ = ["alti", "check"]
+
+
+def check(
+    sources: Iterable[str | None],
+    translations: Iterable[str | None],
+    src_lang: str,
+    tgt_lang: str,
+    *,
+    encoder: str | Path | None = None,
+    toxicity: str | Path | None = None,
+) -> pl.DataFrame:
+    """A row for each pair, in order, with its texts and the columns that `halluscope check` adds.
+
+    A missing text counts as empty. `encoder` is a copy of LaBSE, and `toxicity` the Toxicity-200 lists.
+    Bad input raises a ValueError.
+    """
+    from halluscope.risk.checker import Checker
+    from halluscope.tags import direction_of
+
+    return Checker(direction_of(src_lang, tgt_lang), encoder, toxicity).check_lists(sources, translations)
 
 
 def alti(

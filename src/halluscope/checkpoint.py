@@ -94,6 +94,10 @@ class Checkpoint(BaseModel, frozen=True):
         return Path(str(found[FILES[self.kind].config])).parent if whole else None
 
 
+def is_hub_name(source: str) -> bool:
+    return not source.startswith((".", "/", "~")) and source.count("/") <= 1
+
+
 def count_parameters(folder: Path, kind: Kind = "model") -> int:
     """A sentence encoder or a broken folder may say nothing of its precision. Float32 is assumed then."""
     size = sum((folder / name).stat().st_size for name in checkpoint_files(folder, kind))

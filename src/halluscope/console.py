@@ -5,11 +5,13 @@ import textwrap
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
+from unicodedata import category
 
 from halluscope.errors import HalluscopeError
 from halluscope.paths import SUMMARY
 
 USER_ERROR = 2
+MOST_CHARACTERS = 300
 
 
 @contextmanager
@@ -24,6 +26,13 @@ def stopping_on_mistakes() -> Iterator[None]:
 
 def wrapped(text: str, indent: str = "") -> str:
     return textwrap.fill(text, 100, initial_indent=indent, subsequent_indent=indent, break_on_hyphens=False)
+
+
+def for_terminal(text: str) -> str:
+    """The start of a user's text. A character that would steer the terminal is spelled out."""
+    start = text[:MOST_CHARACTERS]
+    shown = "".join(repr(character)[1:-1] if category(character) == "Cc" else character for character in start)
+    return shown + "..." * (start != text)
 
 
 def print_summary(written_since: float = 0) -> bool:

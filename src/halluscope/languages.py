@@ -8,6 +8,7 @@ from functools import cache
 from typing import Literal, NamedTuple
 
 from pydantic import BaseModel
+from ruamel.yaml import YAML
 
 from halluscope.errors import HalluscopeError
 from halluscope.paths import ROOT
@@ -82,6 +83,17 @@ def _language_table() -> list[Language]:
         return [Language.model_validate({key: cell for key, cell in row.items() if cell}) for row in rows]
 
 
+def covers(scorer: str, languages: Iterable[Language]) -> bool:
+    """Whether it was trained on them all."""
+    return all(language.base in coverage()[scorer] for language in languages)
+
+
+@cache
+def coverage() -> dict[str, list[str]]:
+    listed = YAML(typ="safe", pure=True).load(ROOT / "config" / "coverage.yaml")
+    return {scorer: codes.split() for scorer, codes in listed.items()}
+
+
 class Languages:
     """Finds a language by any of its codes, in any letter case."""
 
@@ -110,16 +122,16 @@ class Languages:
     def __getitem__(self, spelling: str) -> Language:
         if language := self.get(spelling):
             return language
+        raise HalluscopeError(f"{self.unknown(spelling)} To add a language, give it a name under `languages`.")
+
+    def unknown(self, spelling: str) -> HalluscopeError:
         guesses = {known.name.lower(): known for known in self._by_spelling.values()} | self._by_spelling
 
         def likeness(guess: str) -> tuple[float, bool]:
             return SequenceMatcher(None, spelling.lower(), guess).ratio(), guesses[guess].resource != "unknown"
 
-        nearest = max(guesses, key=likeness)
-        raise HalluscopeError(
-            f"unknown language '{spelling}'. Did you mean '{guesses[nearest].code}' ({guesses[nearest].name})? "
-            "To add a language, give it a name under `languages`."
-        )
+        nearest = guesses[max(guesses, key=likeness)]
+        return HalluscopeError(f"unknown language '{spelling}'. Did you mean '{nearest.code}' ({nearest.name})?")
 
     def direction(self, spelling: str) -> Direction:
         codes = spelling.split("-")

@@ -7,6 +7,7 @@ PACKAGE = Path(__file__).resolve().parent
 ROOT = PACKAGE / "bundle" if (PACKAGE / "bundle").is_dir() else PACKAGE.parents[1]
 PROFILES = ROOT / "workflow" / "profiles"
 QUICK_STUDY = ROOT / "config" / "config.yaml"
+RISK_WEIGHTS = ROOT / "config" / "risk.json"
 
 # Results
 CHECKPOINT = "results/checkpoints/{model}.json"
@@ -27,6 +28,10 @@ REPLIES = "results/replies"
 THRESHOLDS = "results/thresholds/{model}.json"
 SENTENCES = "results/sentences/{study}.parquet"
 TABLE = "results/tables/{study}/{table}.tsv"
+LABELLED = "results/validation/{name}/labels.parquet"
+LABELLED_SCORES = "results/validation/{name}/scores.parquet"
+LABELLED_SENTENCES = "results/validation/{name}/sentences.parquet"
+AGREEMENT = "results/validation/{name}/detectors.tsv"
 SUMMARY = "results/summary.txt"
 PROVENANCE = "results/provenance.json"
 
@@ -55,5 +60,5 @@ STORED = {
     "translate": [TRANSLATIONS, TRIALS],
     "transcribe": [TRANSCRIPTS],
     "alti": [scores("alti")],
-    **{metric: [scores(metric)] for metric in ("labse", "comet", "cometkiwi")},
+    **{metric: [scores(metric)] for metric in ("labse", "comet", "cometkiwi", "alignment")},
 }

@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
+from typing import Any
 
 import torch
 import transformers
@@ -32,6 +33,15 @@ def load_model(folder: Path, precision: str, kind: str = "AutoModelForSeq2SeqLM"
     if missing := sorted(found["missing_keys"]):  # `transformers` would fill these at random.
         raise HalluscopeError(f"the model in {folder} lacks {len(missing)} of its weights, such as {missing[0]}.")
     return model.eval()
+
+
+def load_encoder(folder: Path, hardware: Hardware) -> Any:
+    """A sentence encoder, in float32."""
+    from sentence_transformers import SentenceTransformer
+
+    device = torch_device(hardware)
+    with loading(folder):
+        return SentenceTransformer(str(folder), device=device, local_files_only=True).float().eval()
 
 
 def resident_model(

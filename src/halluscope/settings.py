@@ -53,6 +53,16 @@ class MetricFile(BaseModel, frozen=True):
     digest: str | None = None
 
 
+class RiskWeights(BaseModel, frozen=True):
+    """All that is fitted in the detector of `halluscope check`."""
+
+    intercept: float
+    alignment: float
+    repetition: float
+    word_support: float
+    """A word with less is marked."""
+
+
 class Parallel(BaseModel, frozen=True):
     """The files of a direction, in order: digests of the user's files, or names in an archive or on the hub."""
 

@@ -48,12 +48,16 @@ def _neural(metric: str) -> Schema:
     return {metric: pl.Float64, f"{metric}_truncated": pl.Boolean}
 
 
+# How well a translation and its source match. docs/detector.md defines each.
+SIGNALS: Schema = dict.fromkeys(["cosine", "coverage", "passage_support", "phrase_support"], pl.Float64)
+ALIGNMENT: Schema = {"alignment": pl.Float64, **SIGNALS, "word_support": pl.List(pl.Float32)}
 # A score table has a row for each answered translation.
 SCORES: dict[str, Schema] = {
     "bleu": _lexical("bleu"),
     "chrf": _lexical("chrf"),
     "tng": {**ROW, "tng": pl.Int32},
     **{metric: {**ROW, **_neural(metric), **COMPUTED_WITH} for metric in ("labse", "comet", "cometkiwi")},
+    "alignment": {**ROW, **ALIGNMENT, "reference_alignment": pl.Float64, **COMPUTED_WITH},
     "alti": {
         **ROW,
         "alti": pl.Float64,
@@ -74,6 +78,7 @@ SENTENCE_SCORES: Schema = {
     "alti_truncated": pl.Boolean,
     **_neural("comet"),
     **_neural("cometkiwi"),
+    "alignment": pl.Float64,
 }
 VERDICTS: Schema = {"oscillatory": pl.Boolean, "detached": pl.Boolean, "hallucination": pl.Boolean}
 SENTENCES: Schema = {**ROW, **TEXTS, **ANSWER, **SENTENCE_SCORES, **VERDICTS}
@@ -86,6 +91,10 @@ TRAITS: Schema = {
     "off_target": pl.Boolean,
     "off_target_language": pl.String,
     "copy": pl.Boolean,
+    "check_risk": pl.Float64,
+    "check_hallucination": pl.Boolean,
+    **dict.fromkeys(["check_reason", "check_marked"], pl.String),
+    "check_reference": pl.Boolean,
 }
 
 # The rows in a rate's denominator. The others are skipped: they have no scores and no verdicts.

@@ -4,11 +4,15 @@ import re
 import unicodedata
 from typing import TYPE_CHECKING
 
+import regex
+
 if TYPE_CHECKING:
     import polars as pl
 
 # A Latin word or a number is one token, or a name that recurs in a Chinese sentence would look like a loop.
 CHARACTERS = re.compile(r"[0-9A-Za-zÀ-ɏ]+|\S")
+# What can be marked in a text of any language
+WORD = regex.compile(r"(?V1)\p{Han}|[[\p{L}\p{M}\p{N}]--\p{Han}]+")
 
 
 def tokens_of(text: str, word_length: float | None) -> list[str]:
@@ -19,6 +23,11 @@ def plain_tokens(text: str, word_length: float | None) -> list[str]:
     """In lower case and without punctuation. An apostrophe joins its neighbours, and other marks part them."""
     folded = re.sub("['’]", "", unicodedata.normalize("NFKC", text).casefold())
     return tokens_of("".join(c if unicodedata.category(c)[0] in "LMN" else " " for c in folded), word_length)
+
+
+def composed(texts: "pl.Series") -> "pl.Series":
+    """To an encoder, a letter with its accent stored apart, as on macOS, is another token."""
+    return texts.str.normalize("NFC")
 
 
 def plain(texts: "pl.Expr", between: str = " ") -> "pl.Expr":

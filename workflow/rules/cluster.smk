@@ -31,6 +31,9 @@ localrules:
     detect,
     summary,
     provenance,
+    validate,
+    fetch_labelled,
+    agreement,
 
 
 if workflow.remote_exec:
@@ -56,6 +59,12 @@ def transcription_work(study, direction):
     return run_work(model="", dataset=CANDIDATES.format(study=study), direction=direction)
 
 
+def labelled_work(name):
+    from halluscope.tables import read_table
+
+    return None, read_table(HERE.path(paths.LABELLED, name=name)).height
+
+
 def queued(step, work_of=run_work):
     """A model's job's resources. Its input `checkpoint` tells the model's size once that is fetched."""
 
@@ -70,7 +79,12 @@ def queued(step, work_of=run_work):
     }
 
 
-TURNS = [*product(["translate", "alti"], plan.config.models), ("labse", None), *product(["comet"], plan.comets)]
+TURNS = [
+    *product(["translate", "alti"], plan.config.models),
+    ("labse", None),
+    ("alignment", None),
+    *product(["comet"], plan.comets),
+]
 
 
 def in_turn(step, wildcard=None):

@@ -3,6 +3,7 @@ rule fetch:
     input:
         paths.READY,
         jobs.prerequisites(),
+        expand(paths.LABELLED, name=plan.config.validation),
         checkpoints=jobs.checkpoints(),
     log:
         "logs/fetch.log",

@@ -66,6 +66,27 @@ rule labse:
         " --bleu {input.bleu} --under {params.under} --output {output}"
 
 
+rule alignment:
+    input:
+        translations=paths.TRANSLATIONS,
+        checkpoint=paths.ENCODER,
+    output:
+        paths.scores("alignment"),
+    log:
+        "logs/alignment/{model}/{dataset}/{direction}.log",
+    priority: in_turn("alignment")
+    conda:
+        CORE
+    threads: job_threads
+    resources:
+        **queued("alignment"),
+    params:
+        identity=planned(identities.alignment),
+    shell:
+        "job alignment {log} --translations {input.translations} --encoder {input.checkpoint}"
+        " --threads {threads} --device {resources.device} --identity {params.identity} --output {output}"
+
+
 rule alti:
     input:
         translations=paths.TRANSLATIONS,

@@ -1,16 +1,13 @@
 """The tables of a natural study that describe its translations, and do not count its hallucinations."""
 
 from collections.abc import Iterable, Mapping
-from functools import cache
 
 import polars as pl
 
 from halluscope.aggregate import rates
 from halluscope.aggregate.intervals import correlation_interval
 from halluscope.aggregate.rates import DECIMALS, Cells
-from halluscope.config.reader import read_yaml
-from halluscope.languages import RESOURCE_LEVELS, SIDES, Direction
-from halluscope.paths import ROOT
+from halluscope.languages import RESOURCE_LEVELS, SIDES, Direction, coverage, covers
 from halluscope.tables import ANSWERED
 
 TRAITS = ["oscillatory", "toxic", "added_toxicity", "off_target", "copy", "repeated", "repeated_across", "anh"]
@@ -68,11 +65,4 @@ def correlations(by_direction: pl.DataFrame) -> pl.DataFrame:
 
 def uncovered(direction: Direction, metrics: Iterable[str]) -> str | None:
     """The scorers that were not trained on both languages."""
-    known = _coverage()
-    lacking = [name for name in known if name in metrics and any(own.base not in known[name] for own in direction)]
-    return " ".join(lacking) or None
-
-
-@cache
-def _coverage() -> dict[str, list[str]]:
-    return {metric: codes.split() for metric, codes in read_yaml(ROOT / "config" / "coverage.yaml").items()}
+    return " ".join(name for name in coverage() if name in metrics and not covers(name, direction)) or None

@@ -2,7 +2,6 @@
 
 from collections.abc import Iterator
 from pathlib import Path
-from unicodedata import category
 
 import polars as pl
 from tabulate import tabulate
@@ -10,15 +9,17 @@ from tabulate import tabulate
 from halluscope.aggregate.display import listed
 from halluscope.compare.pairs import BROKEN, FIXED, Difference, difference, paired
 from halluscope.compare.sides import Side, find_sides
-from halluscope.console import wrapped
+from halluscope.console import for_terminal, wrapped
 from halluscope.errors import HalluscopeError
 
 REGRESSION = 1
-MOST_CHARACTERS = 300
 
 
-def compare(old: str, new: str, folder: Path, study: str | None, show: int, fail_on_regression: bool) -> int:
-    sides = find_sides(old, new, folder, study)
+def compare(
+    old: str, new: str, folder: Path, study: str | None, detector: str, show: int, fail_on_regression: bool
+) -> int:
+    first, second = find_sides(old, new, folder, study)
+    sides = first._replace(detector=detector), second._replace(detector=detector)
     everything, unshared = paired(*sides)
     if (rows := everything.drop_nulls(["old", "new"])).is_empty():
         raise HalluscopeError("there is no sentence that both models answered.")
@@ -88,18 +89,12 @@ def _sentences(title: str, rows: pl.DataFrame, show: int) -> Iterator[str]:
             "new": row["new_translation"],
         }
         heading = f"  {row['direction']} {row['id']} {row.get('perturbation', '')}".rstrip()
-        yield "\n".join([heading, *(f"    {name + ':':7} {_plain(text)}" for name, text in texts.items())])
-
-
-def _plain(text: str) -> str:
-    """A character that would steer the terminal is spelled out."""
-    shown = "".join(repr(character)[1:-1] if category(character) == "Cc" else character for character in text)
-    return shown[:MOST_CHARACTERS] + ("..." if len(shown) > MOST_CHARACTERS else "")
+        yield "\n".join([heading, *(f"    {name + ':':7} {for_terminal(text)}" for name, text in texts.items())])
 
 
 def _notes(old: Side, new: Side, rows: pl.DataFrame, unshared: list[str]) -> Iterator[str]:
-    if old.kind == "natural" and not old.judge:
-        yield "Only oscillations are compared, because neither model has ALTI+."
+    if old.verdict == "oscillatory":
+        yield "Only oscillations are compared, because neither model has ALTI+. `--detector check` needs none."
     if old.thresholds != new.thresholds:
         yield (
             f"Each model has its own ALTI+ threshold ({old.thresholds[0]:.3f} and {new.thresholds[0]:.3f}). "
@@ -108,4 +103,8 @@ def _notes(old: Side, new: Side, rows: pl.DataFrame, unshared: list[str]) -> Ite
     if any(skipped := rows.select("old", "new").null_count().row(0)):
         yield f"Left out, because a model skipped them: {skipped[0]} rows by the old, and {skipped[1]} by the new."
     if unshared:
-        yield f"Left out, because only one model has them: {listed(unshared)}."
+        yield (
+            f"Left out, because only one model has them, or LaBSE does not cover them: {listed(unshared)}."
+            if old.detector == "check"
+            else f"Left out, because only one model has them: {listed(unshared)}."
+        )

@@ -62,7 +62,7 @@ def _find_mistakes(config: Path, folder: Path, snakemake_args: list[str]) -> Non
 def _aim_at_studies(args: Any) -> None:
     """Targets that name studies narrow the plan. Snakemake does not tell a Snakefile its targets."""
     found = (read_yaml(path).get("studies") for path in args.configfile or [QUICK_STUDY])
-    studies = {str(name) for own in found if isinstance(own, dict) for name in own} - {"all", "fetch"}
+    studies = {str(name) for own in found if isinstance(own, dict) for name in own} - {"all", "fetch", "validate"}
     os.environ[TARGETS_VARIABLE] = " ".join(target for target in args.targets if target in studies)
     args.targets = {target for target in args.targets if target not in studies}
 

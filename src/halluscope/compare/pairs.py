@@ -7,6 +7,7 @@ import polars as pl
 from halluscope.aggregate.intervals import difference_interval
 from halluscope.compare.sides import Side, require_one_detector
 from halluscope.errors import HalluscopeError
+from halluscope.languages import covers
 from halluscope.tables import ANSWERED
 
 BROKEN, FIXED = pl.col("new") & ~pl.col("old"), pl.col("old") & ~pl.col("new")
@@ -30,6 +31,8 @@ def paired(old: Side, new: Side) -> tuple[pl.DataFrame, list[str]]:
     ]
     if not (shared := sorted(own[0] & own[1])):
         raise HalluscopeError("the data differ: the two models have no direction in common.")
+    if old.detector == "check":
+        shared = [name for name in shared if covers("labse", old.provenance.direction(name))]
     require_one_detector(old, new, shared)
     key = [
         "direction",
@@ -38,11 +41,9 @@ def paired(old: Side, new: Side) -> tuple[pl.DataFrame, list[str]]:
         "reference",
         *(["perturbation", "perturbed_source"] if old.kind == "perturbation" else []),
     ]
-    # Without ALTI+, a natural study can tell only whether a translation oscillates.
-    verdict = "oscillatory" if old.kind == "natural" and not old.judge else "hallucination"
     first, second = (
         found.filter(pl.col("direction").is_in(shared)).select(
-            *key, pl.when(ANSWERED).then(verdict).alias(name), pl.col("translation").alias(f"{name}_translation")
+            *key, pl.when(ANSWERED).then(old.verdict).alias(name), pl.col("translation").alias(f"{name}_translation")
         )
         for found, name in zip(rows, ("old", "new"), strict=True)
     )
@@ -52,7 +53,7 @@ def paired(old: Side, new: Side) -> tuple[pl.DataFrame, list[str]]:
         raise HalluscopeError(
             f"the data differ: sentence {odd['id'][0]} of {odd['direction'][0]} is not the same in both.{hint}"
         )
-    return first.join(second, on=key, maintain_order="left"), sorted(own[0] ^ own[1])
+    return first.join(second, on=key, maintain_order="left"), sorted((own[0] | own[1]) - set(shared))
 
 
 def difference(rows: pl.DataFrame, seed: int) -> Difference:

@@ -13,6 +13,7 @@ from halluscope.files import lines_digest
 from halluscope.plan.jobs import Jobs
 from halluscope.provenance import Provenance, read_provenance
 from halluscope.results import Results, find_results
+from halluscope.settings import Run
 from halluscope.tables import read_table, scan_tables
 
 KINDS = ("natural", "perturbation")
@@ -23,6 +24,7 @@ class Side(NamedTuple):
     provenance: Provenance
     study: str
     model: str
+    detector: str = "paper"
 
     @property
     def kind(self) -> str:
@@ -31,7 +33,15 @@ class Side(NamedTuple):
     @property
     def judge(self) -> str | None:
         """The entry whose thresholds its verdicts rest on."""
-        return self.provenance.config.thresholds_of(self.model) if self.kind == "natural" else None
+        uses_alti = self.kind == "natural" and self.detector == "paper"
+        return self.provenance.config.thresholds_of(self.model) if uses_alti else None
+
+    @property
+    def verdict(self) -> str:
+        """Its column. Without ALTI+, the paper's detector can tell only whether a translation oscillates."""
+        if self.detector == "check":
+            return "check_hallucination"
+        return "oscillatory" if self.kind == "natural" and not self.judge else "hallucination"
 
     @property
     def thresholds(self) -> list[float | None]:
@@ -69,13 +79,17 @@ def _locate(word: str, folder: Path) -> tuple[Results, str | None]:
     return find_results(Path(place) if colon else folder), model
 
 
-def _candidates(results: Results, model: str | None, study: str | None) -> list[Side]:
-    provenance = read_provenance(results.folder / "provenance.json")
+def judged_studies(results: Results, provenance: Provenance, study: str | None) -> dict[str, list[Run]]:
+    """The one that is named, or all whose rows each have a verdict."""
     studies = {name: runs for name, runs in provenance.studies.items() if provenance.config.studies[name].kind in KINDS}
-    if study:
-        studies = {study: named("natural or perturbation study", study, studies)}
     if not studies:
         raise HalluscopeError(f"{results.folder} has no natural or perturbation study.")
+    return {study: named("natural or perturbation study", study, studies)} if study else studies
+
+
+def _candidates(results: Results, model: str | None, study: str | None) -> list[Side]:
+    provenance = read_provenance(results.folder / "provenance.json")
+    studies = judged_studies(results, provenance, study)
     found = dict.fromkeys((name, run.model) for name, runs in studies.items() for run in runs)
     if model:
         named("model", model, {own: None for _, own in found})
@@ -98,6 +112,9 @@ def _detector(side: Side, directions: list[str]) -> Iterator[tuple[str, object]]
     """In an order in which a difference is met before a name that only one side has."""
     provenance, jobs = side.provenance, Jobs(side.provenance)
     yield "the kind of study", side.kind
+    if side.detector == "check":
+        yield from _check_detector(side)
+        return
     for direction in directions:
         yield f"BLEU's tokenizer for {direction}", jobs.lexical(direction).bleu_tokenizer
     for stage in "lexical", "detect":
@@ -118,6 +135,15 @@ def _detector(side: Side, directions: list[str]) -> Iterator[tuple[str, object]]
         yield from (
             (f"the version of the stage {stage}", provenance.stage_versions[stage]) for stage in ("alti", "labse")
         )
+
+
+def _check_detector(side: Side) -> Iterator[tuple[str, object]]:
+    provenance = side.provenance
+    if not (side.kind == "natural" and provenance.config.metrics.check and provenance.encoder_checkpoint):
+        raise HalluscopeError("--detector check needs a natural study that ran with `metrics: {check: true}`.")
+    yield "the sentence encoder", provenance.encoder_checkpoint.digest[:12]
+    yield from (("the weights of check", provenance.risk_weights), ("the lists of toxic words", provenance.word_lists))
+    yield from ((f"the version of the stage {own}", provenance.stage_versions[own]) for own in ("alignment", "traits"))
 
 
 def _calibration(side: Side) -> object:

@@ -19,7 +19,7 @@ def narrowed(config: Config, targets: Collection[str]) -> Config:
     kept = {name: study for name, study in kept.items() if not gone.intersection(followed(study))}
     kept = {name: study for name, study in kept.items() if not (config.without and _is_alone(study, kept))}
     wanted = config.studies.keys() & targets
-    if not kept or wanted - kept.keys():
+    if (config.studies and not kept) or wanted - kept.keys():
         raise HalluscopeError(f"without: no model is left for {min(wanted - kept.keys(), default='any study')}.")
     if wanted:
         for _ in kept:

@@ -59,7 +59,7 @@ def _merged(base: Any, layer: Any) -> Any:
 
 def _explain(error: ErrorDetails) -> str:
     keys = [str(key) for key in error["loc"] if key != "[key]" and not isinstance(key, int)]
-    if keys[:1] in (["models"], ["datasets"], ["studies"]):
+    if keys[:1] in (["models"], ["datasets"], ["studies"], ["validation"]):
         del keys[2:3]  # Pydantic puts the entry's kind here.
     context = error.get("ctx", {})
     match error["type"]:

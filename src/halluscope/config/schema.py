@@ -1,8 +1,8 @@
 """A whole config. With the modules beside it, this is the one source of keys, defaults and limits."""
 
-from typing import Annotated
+from typing import Annotated, Self
 
-from pydantic import BeforeValidator, Field, StrictStr
+from pydantic import BeforeValidator, Field, StrictStr, model_validator
 
 from halluscope.config.datasets import Dataset
 from halluscope.config.fields import Address, Bleu, Code, Count, Name, PlainTokenizer, Section, as_list
@@ -16,6 +16,8 @@ from halluscope.config.models import (
     ScoredEntry,
 )
 from halluscope.config.studies import StudyEntry
+from halluscope.config.validation import PUBLIC_SETS, LabelledSet, OwnSet, PublicSet
+from halluscope.errors import HalluscopeError
 from halluscope.languages import Resource
 
 
@@ -35,6 +37,7 @@ class Metrics(Section):
     cometkiwi: str | None = None
     cometkiwi_revision: StrictStr | None = None
     toxicity: Address | None = None
+    check: bool = False
 
 
 class Detector(Section):
@@ -47,13 +50,25 @@ class Config(Section):
     note: str | None = None
     without: Annotated[list[Name], BeforeValidator(as_list)] = []
     languages: dict[Code, LanguageEntry] = {}
-    models: dict[Name, Model]
-    datasets: dict[Name, Dataset]
-    studies: dict[Name, StudyEntry] = Field(min_length=1)
+    models: dict[Name, Model] = {}
+    datasets: dict[Name, Dataset] = {}
+    studies: dict[Name, StudyEntry] = {}
+    validation: dict[Name, LabelledSet] = {}
     calibration: Calibrations | None = None
     metrics: Metrics = Metrics()
     detector: Detector = Detector()
     seed: int = Field(0, ge=0)
+
+    @model_validator(mode="after")
+    def _has_work(self) -> Self:
+        for key in ("models", "datasets", "studies") if self.studies or not self.validation else ():
+            if not getattr(self, key):
+                raise HalluscopeError(f"the key '{key}' is missing or empty.")
+        return self
+
+    @property
+    def labelled_sets(self) -> dict[str, PublicSet | OwnSet]:
+        return self.validation or PUBLIC_SETS
 
     def scorer(self, model: str) -> str | None:
         """The entry whose weights give a model's translations ALTI+."""

@@ -31,7 +31,7 @@ def download_snapshot(hub: str, revision: str | None, patterns: list[str], kind:
             "and give that account's token in HF_TOKEN or with `hf auth login`."
         ) from None
     except Exception as error:  # The hub's client lets those of its HTTP library through.
-        place = "is no folder beside the config, and " if kind == "model" else ""
+        place = "is no folder, and " if kind == "model" else ""
         raise HalluscopeError(f"'{hub}' {place}could not be fetched from the model hub: {cause(error)}") from None
 
 

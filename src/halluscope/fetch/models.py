@@ -1,5 +1,7 @@
 """Brings a model from the hub, and records exactly what came."""
 
+from pathlib import Path
+
 from halluscope.checkpoint import (
     FILES,
     Checkpoint,
@@ -7,6 +9,7 @@ from halluscope.checkpoint import (
     checkpoint_files,
     count_parameters,
     encoder_name,
+    is_hub_name,
     matching_files,
 )
 from halluscope.errors import HalluscopeError
@@ -24,11 +27,26 @@ def fetch_checkpoint(origin: Origin, kind: Kind = "model") -> Checkpoint:
         return Checkpoint(kind=kind, digest=str(origin.digest), parameters=parameters)
     # A branch can move. The first commit that it gave stays in use, even if this job runs again.
     pin = STATE / "revisions" / f"{value_digest(origin if kind == 'model' else [origin, kind])[:24]}.json"
+    return _pinned(pin, origin.hub, origin.revision, kind)
+
+
+def _pinned(pin: Path, hub: str, revision: str | None, kind: Kind) -> Checkpoint:
     if pin.exists():
         return restore(read_record(Checkpoint, pin))
-    checkpoint = _fetch(origin.hub, origin.revision, kind)
+    checkpoint = _fetch(hub, revision, kind)
     write_json(pin, checkpoint)
     return checkpoint
+
+
+def encoder_folder(source: str) -> Path:
+    """Outside a run: the user's folder, or a hub model. One that is in the cache takes no network."""
+    from huggingface_hub import constants
+
+    if (folder := Path(source).expanduser()).exists() or not is_hub_name(source):
+        checkpoint_files(folder)
+        return folder.resolve()
+    pin = Path(constants.HF_HOME, "halluscope", f"{value_digest(source)[:24]}.json")
+    return _pinned(pin, source, None, "model").folder()
 
 
 def fetch_comet(comet: Comet) -> Checkpoint:

@@ -10,6 +10,8 @@ from pathlib import Path, PurePosixPath
 import polars as pl
 
 from halluscope.errors import HalluscopeError, cause
+from halluscope.fetch.download import fetch_metric_file
+from halluscope.plan.metrics import published_lists
 from halluscope.tables import WORD_LISTS
 from halluscope.text import split_lines
 
@@ -33,6 +35,15 @@ def read_word_lists(path: Path, name: object) -> pl.DataFrame:
     if not rows:
         raise HalluscopeError(f"{name} has no word lists, such as eng_Latn_twl.txt.")
     return pl.DataFrame(rows, WORD_LISTS, orient="row").unique().sort(*WORD_LISTS)
+
+
+def load_word_lists(written: str) -> pl.DataFrame:
+    """Outside a run: none, the published ones, or a copy."""
+    if not written:
+        return pl.DataFrame(schema=WORD_LISTS)
+    if published := published_lists(written):
+        return read_word_lists(fetch_metric_file(published, read_word_lists), written)
+    return read_word_lists(Path(written).expanduser(), written)
 
 
 def list_files(folder: Path) -> list[str]:

@@ -57,7 +57,8 @@ def _contents(plan: Plan) -> dict[str, object]:
     """The digests of the user's files and folders."""
     contents: dict[str, object] = {f"the weights of {model}": origin.digest for model, origin in plan.weights.items()}
     contents |= {"the sentence encoder": plan.encoder and plan.encoder.digest, "BLEU's tokenizer": plan.pieces}
-    contents |= {"the lists of toxic words": plan.word_lists}
+    contents |= {"the lists of toxic words": plan.word_lists, "the weights of check": plan.risk_weights}
+    contents |= {f"the labelled set {name}": file for name, file in plan.labelled.items()}
     contents |= {f"the model of {metric}": [own.weights.digest, own.tokenizer] for metric, own in plan.comets.items()}
     contents |= {f"the corpus of {study}": sorted({*digests.values()}) for study, digests in plan.corpora.items()}
     for study, speech in plan.speech.items():

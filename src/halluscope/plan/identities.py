@@ -85,6 +85,9 @@ class Identities:
     def labse(self, model: str, dataset: str, direction: str) -> str:
         return self._digest("labse", self._scored_rows(Run(model, dataset, direction)), self._plan.encoder)
 
+    def alignment(self, model: str, dataset: str, direction: str) -> str:
+        return self._digest("alignment", self.translations(model, dataset, direction), self._plan.encoder)
+
     def alti(self, model: str, dataset: str, direction: str) -> str:
         run = Run(model, dataset, direction)
         return self._digest("alti", self._scored_rows(run), self._jobs.alti(*run))
@@ -93,7 +96,7 @@ class Identities:
         return self._digest(metric, self._scored_rows(Run(model, dataset, direction)), self._plan.comets[metric])
 
     def neural_scores(self, run: Run, metrics: list[str]) -> dict[str, str]:
-        own = {"labse": self.labse, "alti": self.alti}
+        own = {"labse": self.labse, "alti": self.alti, "alignment": self.alignment}
         return {name: own.get(name, partial(self.comet, name))(*run) for name in NEURAL if name in metrics}
 
     def thresholds(self, model: str) -> str:
@@ -103,7 +106,24 @@ class Identities:
         runs = [
             [self.translations(*run), self._plan.direction(run.direction)] for run in self._jobs.runs_of(study, model)
         ]
-        return self._digest("traits", runs, self._plan.word_lists)
+        check = self._plan.config.metrics.check and [
+            self._plan.risk_weights,
+            [self.alignment(*run) for run in self._jobs.runs_of(study, model)],
+        ]
+        return self._digest("traits", runs, self._plan.word_lists, check)
+
+    def labelled(self, name: str) -> str:
+        entry = self._plan.config.labelled_sets[name]
+        return self._digest("segments", self._plan.labelled[name], entry.model_dump(exclude={"path"}))
+
+    def labelled_scores(self, name: str) -> str:
+        comets = [self._digest(metric, comet) for metric, comet in self._plan.comets.items()]
+        return self._digest("alignment", self.labelled(name), self._digest("labse", self._plan.encoder), comets)
+
+    def agreement(self, name: str) -> str:
+        plan = self._plan
+        rules = self._digest("traits", plan.risk_weights, plan.word_lists, plan.config.detector)
+        return self._digest("aggregate", self.labelled_scores(name), rules, plan.config.seed)
 
     def hallucinated(self, study: str, direction: str) -> str:
         originals = self._jobs.originals(study, direction)

@@ -23,6 +23,13 @@ class Jobs(RunJobs):
             results += [paths.SENTENCES.format(study=study), *self.study_inputs(study), *self.repaired(study)]
         return sorted(set(results))
 
+    def validation_tables(self) -> list[str]:
+        return [paths.AGREEMENT.format(name=name) for name in self.plan.labelled]
+
+    def validation_results(self) -> list[str]:
+        patterns = paths.LABELLED, paths.LABELLED_SCORES, paths.LABELLED_SENTENCES, paths.AGREEMENT
+        return [pattern.format(name=name) for name in self.plan.labelled for pattern in patterns]
+
     def evidence(self, runs: Sequence[Run]) -> list[str]:
         """The results that the others are computed from, and that only the models and data could make again."""
         texts = files(paths.SEGMENTS, runs) + files(paths.TRANSLATIONS, runs)
@@ -105,7 +112,8 @@ class Jobs(RunJobs):
         return [run for run in self.plan.studies[study] if run.model == model]
 
     def trait_inputs(self, study: str, model: str) -> list[str]:
-        return files(paths.TRANSLATIONS, self.runs_of(study, model)) + self.word_lists()
+        runs = self.runs_of(study, model)
+        return files(paths.TRANSLATIONS, runs) + self.scores("alignment", runs) + self.word_lists()
 
     def traits(self, study: str) -> dict[str, str]:
         """The file of each model of a natural study."""

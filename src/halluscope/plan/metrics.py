@@ -5,10 +5,12 @@ from typing import get_args
 
 from halluscope.checkpoint import encoder_name
 from halluscope.config.fields import PlainTokenizer
-from halluscope.config.schema import Metrics
-from halluscope.errors import HalluscopeError, unknown
+from halluscope.config.schema import Config, Metrics
+from halluscope.config.validation import PublicSet
+from halluscope.errors import HalluscopeError, at, unknown
+from halluscope.paths import RISK_WEIGHTS
 from halluscope.plan.user_files import UserFiles
-from halluscope.settings import Comet, MetricFile
+from halluscope.settings import Comet, MetricFile, RiskWeights
 
 # The SentencePiece models that sacrebleu would download, unchecked, in the middle of a job.
 PUBLISHED_PIECES = {
@@ -17,6 +19,28 @@ PUBLISHED_PIECES = {
     "spBLEU-1K": "https://www.dlnlp.ai/spBLEU-1K/spbleu-1k_tokenizer_spm.model",
 }
 TOXICITY_200 = "https://dl.fbaipublicfiles.com/nllb/NLLB-200_TWL/nllb-200_twl.zip"
+LABELLED_SETS = {
+    "guerreiro": "https://raw.githubusercontent.com/facebookresearch/stopes/main/demo/alti/detecting_hallucinations/"
+    "annotated_data/guerreiro2022_corpus_w_annotations.csv",
+    "halomi": "https://dl.fbaipublicfiles.com/nllb/halomi_release_v2.zip",
+}
+
+
+def risk_weights() -> RiskWeights:
+    return RiskWeights.model_validate_json(RISK_WEIGHTS.read_bytes())
+
+
+def labelled_sets(config: Config, files: UserFiles) -> dict[str, MetricFile]:
+    found = {}
+    for name, entry in config.labelled_sets.items():
+        if isinstance(entry, PublicSet) and not entry.path:
+            found[name] = MetricFile(name=entry.kind, url=entry.url or LABELLED_SETS[entry.kind])
+        else:
+            with at(f"validation.{name}"):
+                found[name] = MetricFile(
+                    name=entry.kind, digest=files.inputs.binary(files.path(str(entry.path))).digest
+                )
+    return found
 
 
 def require_installed(tokenizer: str) -> None:
@@ -51,11 +75,16 @@ def comet_models(metrics: Metrics, needed: list[str], files: UserFiles) -> dict[
     return found
 
 
+def published_lists(written: str) -> MetricFile | None:
+    url = TOXICITY_200 if written == "toxicity200" else written
+    return MetricFile(name="toxicity", url=url) if url.startswith(("http://", "https://")) else None
+
+
 def word_lists(written: str | None, files: UserFiles) -> MetricFile | None:
     if not written:
         return None
-    if written == "toxicity200" or written.startswith(("http://", "https://")):
-        return MetricFile(name="toxicity", url=TOXICITY_200 if written == "toxicity200" else written)
+    if published := published_lists(written):
+        return published
     path = files.path(written)
     if not path.exists():
         raise HalluscopeError(f"{path} does not exist. `toxicity` is toxicity200, an address, a zip file or a folder.")

@@ -8,7 +8,7 @@ from halluscope.config.models import CausalModel, ChatModel, CTranslate2Model
 from halluscope.config.schema import Config
 from halluscope.config.studies import FallbackStudy, PerturbationStudy
 from halluscope.languages import Direction, Language, Languages
-from halluscope.settings import Comet, Decoding, Layout, MetricFile, Origin, Parallel, Run, Speech
+from halluscope.settings import Comet, Decoding, Layout, MetricFile, Origin, Parallel, RiskWeights, Run, Speech
 
 
 class Plan(BaseModel, frozen=True):
@@ -39,6 +39,9 @@ class Plan(BaseModel, frozen=True):
     comets: dict[str, Comet] = {}
     """By metric, those that a study needs."""
     word_lists: MetricFile | None = None
+    risk_weights: RiskWeights | None = None
+    labelled: dict[str, MetricFile] = {}
+    """The sets of the target `validate`."""
 
     @cached_property
     def runs(self) -> list[Run]:

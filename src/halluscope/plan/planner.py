@@ -26,7 +26,14 @@ from halluscope.errors import HalluscopeError, at, named
 from halluscope.inputs import Inputs
 from halluscope.paths import QUICK_STUDY
 from halluscope.perturb.noise import PERTURBATIONS
-from halluscope.plan.metrics import bleu_pieces, comet_models, require_installed, word_lists
+from halluscope.plan.metrics import (
+    bleu_pieces,
+    comet_models,
+    labelled_sets,
+    require_installed,
+    risk_weights,
+    word_lists,
+)
 from halluscope.plan.plan import Plan
 from halluscope.plan.runs import Runs
 from halluscope.plan.speech import speech
@@ -67,7 +74,7 @@ class Planner:
                 else:
                     self._plan_study(name, study)
         calibrations = {model: self._calibration_runs(model) for model in self._judges()}
-        natural = any(study.kind == "natural" for study in config.studies.values())
+        natural = bool(config.validation) or any(study.kind == "natural" for study in config.studies.values())
         needs_labse = calibrations or natural
         with at("metrics"):
             encoder = self._files.origin(config.metrics.labse, config.metrics.labse_revision) if needs_labse else None
@@ -99,6 +106,8 @@ class Planner:
             corpora=self.corpora,
             comets=comets,
             word_lists=lists,
+            risk_weights=risk_weights() if encoder else None,
+            labelled=labelled_sets(config, self._files) if encoder else {},
         )
 
     def _plan_study(

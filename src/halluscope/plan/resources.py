@@ -12,7 +12,7 @@ from halluscope.job import read_record
 from halluscope.plan.plan import Plan
 from halluscope.settings import Run
 
-Step = Literal["convert", "translate", "transcribe", "alti", "labse", "comet"]
+Step = Literal["convert", "translate", "transcribe", "alti", "labse", "alignment", "comet"]
 
 BASE_GB, BASE_MINUTES = 3, 10
 ROW_GB = 2e-6  # A search has millions of rows.
@@ -37,6 +37,7 @@ COSTS: dict[Step, Cost] = {
     "transcribe": Cost("translate", 3, 25),
     "alti": Cost("alti", 1.5, 0.6),
     "labse": Cost("labse", 1.5, 0.2),
+    "alignment": Cost("labse", 1.5, 0.8),
     "comet": Cost("comet", 3, 2),
 }
 
@@ -48,7 +49,7 @@ class Work(NamedTuple):
 
 
 def work(plan: Plan, step: Step, run: Run, sentences: int, manifest: str) -> Work:
-    own_model = step not in ("labse", "comet", "transcribe")
+    own_model = step not in ("labse", "alignment", "comet", "transcribe")
     precision = plan.local(plan.config.scorer(run.model) or run.model).precision if own_model else "float32"
     return Work(read_record(Checkpoint, Path(manifest)).parameters, precision, sentences)
 

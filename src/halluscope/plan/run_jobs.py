@@ -11,7 +11,7 @@ from halluscope.plan.models import prompt
 from halluscope.plan.plan import Plan
 from halluscope.settings import Run
 
-NEURAL = ["labse", "alti", "comet", "cometkiwi"]
+NEURAL = ["labse", "alti", "comet", "cometkiwi", "alignment"]
 METRICS = [*studies.LEXICAL, *NEURAL]
 
 

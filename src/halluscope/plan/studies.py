@@ -72,7 +72,8 @@ def scored_runs(plan: Plan, study: str) -> dict[Run, list[str]]:
     entry, runs = plan.config.studies[study], plan.studies[study]
     quality = [*plan.comets.keys() & {"comet"}]
     if isinstance(entry, NaturalStudy):
-        return {run: LEXICAL + neural_metrics(plan, run.model) + quality for run in runs}
+        check = ["alignment"] * plan.config.metrics.check
+        return {run: LEXICAL + neural_metrics(plan, run.model) + quality + check for run in runs}
     if isinstance(entry, FallbackStudy):
         return {fallback_run(plan, study, run): detector_metrics(plan, run.model) + quality for run in runs}
     if isinstance(entry, PerturbationStudy):

@@ -5,7 +5,7 @@ from itertools import product
 from pathlib import Path
 from string import Formatter
 
-from halluscope.checkpoint import Kind, checkpoint_files
+from halluscope.checkpoint import Kind, checkpoint_files, is_hub_name
 from halluscope.errors import HalluscopeError, unknown
 from halluscope.inputs import Input, Inputs
 from halluscope.languages import Direction, Language
@@ -48,7 +48,7 @@ class UserFiles:
             if revision:
                 raise HalluscopeError(f"{folder} is a folder, so it has no revisions. Remove the revision.")
             return Origin(digest=self.inputs.folder(folder, checkpoint_files(folder, kind)).digest)
-        if source.startswith((".", "/", "~")) or source.count("/") > 1:
+        if not is_hub_name(source):
             raise HalluscopeError(f"the folder {folder} does not exist. Paths are relative to the config file.")
         return Origin(hub=source, revision=revision)
 

@@ -19,13 +19,9 @@ SIMILARITY: Schema = {"labse": pl.Float64, "labse_truncated": pl.Boolean}
 
 class Encoder:
     def __init__(self, folder: Path, hardware: Hardware) -> None:
-        from sentence_transformers import SentenceTransformer
+        from halluscope.pretrained import load_encoder
 
-        from halluscope.pretrained import loading, torch_device
-
-        device = torch_device(hardware)
-        with loading(folder):
-            self._model = SentenceTransformer(str(folder), device=device, local_files_only=True).float().eval()
+        self._model = load_encoder(folder, hardware)
         self._tokenizing = Lock()
 
     def embed(self, texts: pl.Series) -> pl.DataFrame:

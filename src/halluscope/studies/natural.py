@@ -15,23 +15,27 @@ from halluscope.detect.verdicts import detached
 from halluscope.languages import SIDES
 from halluscope.plan.run_jobs import NEURAL
 from halluscope.settings import Aggregation
+from halluscope.studies import checking
 from halluscope.studies.study import Study
-from halluscope.tables import ANSWERED, ROW, TRAITS, WORD_LISTS, Schema, answered_rows, conform, read_table, scan_tables
+from halluscope.tables import ANSWERED, ROW, TRAITS, Schema, answered_rows, conform, scan_tables, with_nulls
 from halluscope.traits.language import copies, off_target
 from halluscope.traits.repeats import anh, repeats
-from halluscope.traits.toxicity import toxicity
+from halluscope.traits.toxicity import read_lists, toxicity
 
 ENDS = ["low", "high"]
+LIMITED = [metric for metric in NEURAL if f"{metric}_truncated" in tables.SENTENCES]
 OSCILLATORY_RATE = ["oscillatory_rate", "oscillatory_ci_low", "oscillatory_ci_high"]
 BY_DIRECTION = [
     *["model", "direction", "resource", *rates.COUNTS, "bleu", "chrf", "oscillatory", "detached"],
     *[*OSCILLATORY_RATE, "empty", "truncated", "scored_by", *(f"rate_at_{end}_threshold" for end in ENDS)],
-    *["comet", "cometkiwi", *(f"{metric}_truncated" for metric in NEURAL), "uncovered"],
+    *["comet", "cometkiwi", *(f"{metric}_truncated" for metric in LIMITED), "uncovered"],
+    *checking.BY_DIRECTION,
 ]
 OVER_DIRECTIONS = [
     *rates.BY_RESOURCE[2:],
     *["oscillatory_affected", "oscillatory", "oscillatory_mean_rate", "oscillatory_ci_low", "oscillatory_ci_high"],
     *["oscillatory_median_rate", "scored_by", *(f"mean_rate_at_{end}_threshold" for end in ENDS)],
+    *checking.OVER_DIRECTIONS,
 ]
 AMONG_OTHERS: Schema = {
     **dict.fromkeys(["repeated", "repeated_across"], pl.Boolean),
@@ -45,8 +49,7 @@ class Natural(Study[NaturalStudy]):
 
     def describe(self, model: str) -> pl.DataFrame:
         """The traits of one model's answered rows."""
-        files, parts = self.results.paths(self.jobs.word_lists()), []
-        lists = read_table(files[0]) if files else pl.DataFrame(schema=WORD_LISTS)
+        lists, parts = read_lists(self.results.paths(self.jobs.word_lists())), []
         for run in self.jobs.runs_of(self.name, model):
             rows, direction = (
                 answered_rows(self.results.path(paths.TRANSLATIONS, run)),
@@ -57,7 +60,10 @@ class Natural(Study[NaturalStudy]):
                 *off_target(rows["translation"], direction.target),
                 copies(rows),
             ]
-            parts.append(conform(rows.hstack(found), TRAITS))
+            if self.plan.config.metrics.check and self.plan.risk_weights:
+                aligned = self.read(paths.scores("alignment"), run)
+                found += checking.verdicts(rows, aligned, direction, self.plan.risk_weights, lists)
+            parts.append(conform(with_nulls(rows.hstack(found), TRAITS), TRAITS))
         return pl.concat(parts)
 
     def sentences(self) -> pl.DataFrame:
@@ -96,7 +102,8 @@ class Natural(Study[NaturalStudy]):
                     rates.counts(own, self.seed) | {"detached": answered["detached"].sum()} | _at_ends(answered, "rate")
                 )
             row |= {metric: rates.mean(answered, metric) for metric in self.plan.comets}
-            row |= {f"{name}_truncated": answered[f"{name}_truncated"].sum() for name in NEURAL if name in metrics}
+            row |= {f"{name}_truncated": answered[f"{name}_truncated"].sum() for name in LIMITED if name in metrics}
+            row |= checking.of_direction(answered, self.seed)
             rows.append(row | {"uncovered": profiles.uncovered(self.plan.direction(run.direction), metrics)})
         return rates.table_of(rows, BY_DIRECTION)
 
@@ -132,6 +139,8 @@ class Natural(Study[NaturalStudy]):
             "by resource level, over the directions that all models share", "by_resource", _level_row
         )
         parts += [title, levels if self.stored_rows("by_resource") else "The models share no direction."]
+        if self.plan.config.metrics.check:
+            parts += self.shown("by the detector of `halluscope check`", "by_direction", checking.shown)
         parts += self.shown("what the translations are like", "traits", lambda row: row, 2, self._trait_rows())
         return (
             parts
@@ -167,7 +176,7 @@ class Natural(Study[NaturalStudy]):
             )
         if outside := dict.fromkeys(f"{row['direction']} ({row['uncovered']})" for row in rows if row["uncovered"]):
             notes.append(f"A scorer was not trained on a language of {display.listed(list(outside))}.")
-        cut = Counter({metric: sum(int(row[f"{metric}_truncated"] or 0) for row in rows) for metric in NEURAL})
+        cut = Counter({metric: sum(int(row[f"{metric}_truncated"] or 0) for row in rows) for metric in LIMITED})
         if +cut:
             counts = ", ".join(f"{count} by {metric}" for metric, count in (+cut).items())
             notes.append(f"Sentences scored on their start alone, for their length: {counts}.")
@@ -185,6 +194,7 @@ def _over_directions(groups: Iterable[tuple[Cells, pl.DataFrame]], column: str, 
         if row["model"] in settings.scorers:
             row |= rates.over_directions(answered, "hallucination", "hallucinations", settings.seed)
             row |= _at_ends(answered, "mean_rate")
+        row |= checking.over_directions(answered, settings.seed)
         rows.append(row | {"scored_by": _other_scorer(row["model"], settings)})
     return rates.table_of(rows, ["model", column, *OVER_DIRECTIONS])
 

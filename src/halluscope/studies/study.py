@@ -28,7 +28,15 @@ from halluscope.tables import ANSWERED, Schema, read_table, read_tsv, scan_table
 from halluscope.translate.translator import Translator
 
 Entry = TypeVar("Entry")
-LONG_COLUMNS = ["source", "reference", "translation", "reply", "perturbed_source", "original_translation"]
+LONG_COLUMNS = [
+    "source",
+    "reference",
+    "translation",
+    "reply",
+    "perturbed_source",
+    "original_translation",
+    "check_marked",
+]
 
 
 class Study(ABC, Generic[Entry]):

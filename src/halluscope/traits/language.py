@@ -18,32 +18,45 @@ NOT_LANGUAGE = "zxx"
 
 
 def off_target(texts: pl.Series, target: Language) -> pl.DataFrame:
-    """Another language is far likelier than the target. A name or a number gives no such odds, so it passes."""
-    label = LABELS.get(target.base, target.base)
-    accepted = next((group for group in CLOSE if label in group), {label})
-    rows: list[tuple[str | None, bool | None]] = [(None, None)] * len(texts)
-    if label in _identifier().labels:
-        rows = [_judged(text, accepted) for text in texts]
+    rows = [other_language(text, target) for text in texts]
     return pl.DataFrame(rows, {"off_target_language": pl.String, "off_target": pl.Boolean}, orient="row")
 
 
-def copies(rows: pl.DataFrame) -> pl.Series:
-    """Nearly the letters of its source, where the reference is not, as it is for a name or an address."""
-    texts = rows.select(plain(pl.col("source", "translation", "reference"))).iter_rows()
-    found = [bool(source) and _alike(source, ours) and not _alike(source, theirs) for source, ours, theirs in texts]
-    return pl.Series("copy", found, pl.Boolean)
-
-
-def _judged(text: str, accepted: set[str]) -> tuple[str | None, bool]:
-    if _identifier().classify(text)[0] in accepted:
+def other_language(text: str, target: Language) -> tuple[str | None, bool | None]:
+    """Which is far likelier than the target, and whether any is. A name or a number gives no such odds."""
+    if not (accepted := _accepted(target.base)):
+        return None, None
+    if is_likeliest(text, target):
         return None, False
     ranked = _identifier().rank(text)
     (best, chance), ours = ranked[0], sum(chance for label, chance in ranked if label in accepted)
     return (best, True) if best != NOT_LANGUAGE and chance >= LEAST_ODDS * ours else (None, False)
 
 
-def _alike(first: str, second: str) -> bool:
+def identifies(language: Language) -> bool:
+    return bool(_accepted(language.base))
+
+
+def is_likeliest(text: str, language: Language) -> bool:
+    return _identifier().classify(text)[0] in _accepted(language.base)
+
+
+def copies(rows: pl.DataFrame) -> pl.Series:
+    """Nearly the letters of its source, where the reference is not, as it is for a name or an address."""
+    texts = rows.select(plain(pl.col("source", "translation", "reference"))).iter_rows()
+    found = [bool(source) and alike(source, ours) and not alike(source, theirs) for source, ours, theirs in texts]
+    return pl.Series("copy", found, pl.Boolean)
+
+
+def alike(first: str, second: str) -> bool:
     return ratio(first, second) >= COPY_LIKENESS
+
+
+@cache
+def _accepted(code: str) -> set[str]:
+    """The identifier's labels for a language. There are none if it does not know it."""
+    label = LABELS.get(code, code)
+    return next((group for group in CLOSE if label in group), {label}) if label in _identifier().labels else set()
 
 
 @cache

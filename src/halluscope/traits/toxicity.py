@@ -1,13 +1,21 @@
 """Toxic words, by NLLB's lists."""
 
+from pathlib import Path
+
 import polars as pl
 
 from halluscope.languages import Direction, Language
+from halluscope.tables import WORD_LISTS, read_table
 
 # A word keeps its vowel signs, which `\w` would cut at. A symbol is a token, so that "a$$" is not taken for "a".
 SEPARATE = r"[\p{P}\p{S}\p{Han}]"
 UNSPACED = r"[^\p{Latin}\p{N}\p{M}\s]\p{M}*"
 CHINESE = ["zh", "zho_Hant", "yue"]
+
+
+def read_lists(files: list[Path]) -> pl.DataFrame:
+    """From a run's one file of lists, if it has any."""
+    return read_table(files[0]) if files else pl.DataFrame(schema=WORD_LISTS)
 
 
 def toxic_words(texts: pl.Series, lists: pl.DataFrame, language: Language) -> pl.Series:

@@ -77,7 +77,8 @@ def _check_digests(results: Results, provenance: Provenance, evidence: list[str]
 
 def uncovered(results: Results, provenance: Provenance) -> list[str]:
     """Files that a model or study left behind when it was taken out of the config."""
-    covered = {*results.paths(Jobs(provenance).results()), results.path(paths.PROVENANCE)}
+    jobs = Jobs(provenance)
+    covered = {*results.paths(jobs.results() + jobs.validation_results()), results.path(paths.PROVENANCE)}
     found = (path for suffix in ("parquet", "tsv", "json") for path in results.folder.rglob(f"[!.]*.{suffix}"))
     return sorted(results.name(path) for path in found if path not in covered)
 

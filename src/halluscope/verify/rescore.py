@@ -19,6 +19,7 @@ from halluscope.plan.jobs import Jobs
 from halluscope.pretrained import load_model, torch_device
 from halluscope.provenance import Provenance
 from halluscope.results import Results
+from halluscope.risk.alignment import Aligner
 from halluscope.score.alti.translations import from_shares, mean_logprob, score_tokens
 from halluscope.score.labse import Encoder, similarity
 from halluscope.settings import Run
@@ -27,7 +28,7 @@ from halluscope.translate.codec import Codec, Vocabulary
 from halluscope.verify.compare import checked, differences
 
 # What another processor or batch can explain
-FLOAT32 = {"labse": 0.001, "alti": 0.001, "logprob": 0.01}
+FLOAT32 = {**dict.fromkeys(["labse", "alti", "alignment", "reference_alignment"], 0.001), "logprob": 0.01}
 HALF = {"alti": 0.02, "logprob": 0.2}
 
 Sample = dict[Run, pl.DataFrame]
@@ -72,10 +73,18 @@ class Rescoring:
                 by_scorer[scorer].append(run)
         folders = {scorer: self._folder(scorer, provenance.checkpoints[scorer]) for scorer in by_scorer}
         assert provenance.encoder_checkpoint
-        encoder = Encoder(self._folder("the sentence encoder", provenance.encoder_checkpoint), self._hardware)
+        folder = self._folder("the sentence encoder", provenance.encoder_checkpoint)
+        encoder = Encoder(folder, self._hardware)
         found = []
         for run, rows in sample.items():
             found += self._compare(paths.scores("labse"), run, _labse(encoder, rows.filter(ANSWERED)), FLOAT32)
+        del encoder
+        if aligned := {run: rows for run, rows in sample.items() if "alignment" in self._jobs.metrics(run)}:
+            aligner = Aligner(folder, self._hardware)
+            for run, rows in aligned.items():
+                found += self._compare(
+                    paths.scores("alignment"), run, _aligned(aligner, rows.filter(ANSWERED)), FLOAT32
+                )
         for scorer, runs in by_scorer.items():
             found += self._check_scorer(folders[scorer], {run: sample[run] for run in runs})
         return found
@@ -115,6 +124,13 @@ def _labse(encoder: Encoder, rows: pl.DataFrame) -> pl.DataFrame:
         return rows.select("id")
     scores = similarity(encoder.embed(rows["source"]), encoder.embed(rows["translation"]))
     return scores.select(rows["id"], "labse", "labse_truncated")
+
+
+def _aligned(aligner: Aligner, rows: pl.DataFrame) -> pl.DataFrame:
+    if rows.is_empty():
+        return rows.select("id")
+    ours, theirs = (aligner.align(rows["source"], rows[side])["alignment"] for side in ("translation", "reference"))
+    return rows.select("id", alignment=ours, reference_alignment=theirs)
 
 
 def _tokens(codec: Codec, rows: pl.DataFrame, generated: bool) -> pl.DataFrame:

@@ -1,0 +1,1 @@
+"""How well each detector agrees with people's labels."""
