@@ -2,7 +2,7 @@
 channels:
   - conda-forge
 dependencies:
-  - python=3.11
+  - python=3.15
   - pip
   - pip:
       - --constraint ${HALLUSCOPE_ROOT}/envs/core.txt
