@@ -12,6 +12,7 @@ from pathlib import Path
 import polars as pl
 from tabulate import tabulate
 
+from halluscope.config.schema import Metrics
 from halluscope.paths import ROOT
 from halluscope.text import split_lines
 
@@ -54,7 +55,7 @@ def main():
         for count in (2_000, 20_000) if options.only != "tiny" else ():
             rows.append(["LaBSE", count, *check(folder, pairs, count)])
             pl.read_parquet(folder / "out.parquet").select("source", "translation").write_parquet(folder / "pairs")
-            seconds, _ = measure(Path(__file__).with_name("labse_peer.py"), folder / "pairs")
+            seconds, _ = measure(Path(__file__).with_name("labse_peer.py"), Metrics().labse, folder / "pairs")
             rows[-1] += [seconds, rows[-1][2] / seconds]
         encoder = toy.build_encoder(folder)
         for count in (20_000, 1_000_000) if options.only != "labse" else ():

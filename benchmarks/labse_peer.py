@@ -1,15 +1,13 @@
-"""LaBSE as sentence-transformers gives it for each direction's pairs. As a command, it reads files of translations."""
+"""LaBSE as sentence-transformers gives it for each direction's pairs. As a command: ENCODER TRANSLATIONS..."""
 
 import sys
 
 import polars as pl
 from sentence_transformers import SentenceTransformer
 
-from halluscope.config.schema import Metrics
 
-
-def load():
-    return SentenceTransformer(Metrics().labse, local_files_only=True)
+def load(encoder):
+    return SentenceTransformer(encoder, local_files_only=True)
 
 
 def similarities(model, rows):
@@ -19,6 +17,6 @@ def similarities(model, rows):
 
 
 if __name__ == "__main__":
-    labse = load()
-    for path in sys.argv[1:]:
+    labse = load(sys.argv[1])
+    for path in sys.argv[2:]:
         similarities(labse, pl.read_parquet(path))

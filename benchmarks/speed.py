@@ -23,11 +23,12 @@ from statistics import median
 import polars as pl
 from tabulate import tabulate
 
+from halluscope.config.schema import Metrics
 from halluscope.hardware import Hardware
 from halluscope.pretrained import load_model, torch_device
 from halluscope.score.alti.sentences import token_scores
 from halluscope.store import CHUNK_ROWS
-from steps import paper_stack, time_steps
+from steps import paper_stack, print_agreement, time_steps
 from workload import TARGETS, Workload
 
 LOOPS, LOOP_TOKENS = 16, 200
@@ -44,7 +45,7 @@ def time_study(workload, count, rounds, hardware, peer_python):
         for step in "translate", "alti":
             with paper_stack(peer_python, work) as ask:
                 ask(step, count)
-        subprocess.run([sys.executable, Path(__file__).with_name("labse_peer.py"), *files], check=True)
+        subprocess.run([sys.executable, Path(__file__).with_name("labse_peer.py"), workload.encoder, *files], check=True)
         theirs, sentences = time.perf_counter() - started, count * len(TARGETS)
         shutil.rmtree(folder)
         yield "The whole study", "the three in turn", theirs / sentences, ours / sentences
@@ -76,13 +77,13 @@ def print_ratios(timings):
     with redirect_stdout(io.StringIO()):  # The jobs' progress
         for work, peer, theirs, ours in timings:
             found[work, peer].append((1000 * theirs, 1000 * ours, theirs / ours))
-            print(f"{work}: {1000 * theirs:.0f} and {1000 * ours:.0f} ms, {theirs / ours:.2f}×", file=sys.stderr)
+            print(f"{work}: {1000 * theirs:.4g} and {1000 * ours:.4g} ms, {theirs / ours:.2f}×", file=sys.stderr)
     rows = []
     for names, rounds in found.items():
         *_, ratios = columns = list(zip(*rounds, strict=True))
         rows.append([*names, *map(median, columns), f"{min(ratios):.2f} to {max(ratios):.2f}"])
     headers = ["work", "peer", "its ms a sentence", "ours", "median ratio", "range"]
-    print("\n" + tabulate(rows, headers, floatfmt=("", "", ".0f", ".0f", ".2f")))
+    print("\n" + tabulate(rows, headers, floatfmt=("", "", ".4g", ".4g", ".2f")))
 
 
 def parse_options():
@@ -90,11 +91,15 @@ def parse_options():
     parser.add_argument("--peer-python", type=lambda path: Path(path).absolute(), help="one with fairseq and stopes")
     parser.add_argument("--data", type=Path, default=os.getenv("HALLUSCOPE_DATA"), help="default: $HALLUSCOPE_DATA")
     parser.add_argument("--gpu", action="store_true", help="run both sides on the GPU")
-    parser.add_argument("--only", choices=["steps", "study", "memory"])
-    parser.add_argument("--sentences", type=int, default=64, help="for a step")
+    parser.add_argument("--labse", default=Metrics().labse, help="a hub name, or an absolute path")
+    parser.add_argument("--only", choices=["steps", "study", "memory", "agreement"])
+    parser.add_argument("--sentences", type=int, help="for a step; default: 64, or 1,012 on a GPU")
     parser.add_argument("--study-sentences", type=int, default=32, help="for each direction of the study")
     parser.add_argument("--rounds", type=int, default=3)
     options = parser.parse_args()
+    options.sentences = options.sentences or (1012 if options.gpu else 64)
+    if options.only == "agreement" and not options.gpu:
+        parser.error("the agreement needs --gpu")
     if not options.data:
         parser.error("give --data, or set HALLUSCOPE_DATA")
     if options.only == "study" and not options.peer_python:
@@ -109,9 +114,11 @@ def main():
         os.environ["CUDA_VISIBLE_DEVICES"] = ""
     hardware = Hardware(len(os.sched_getaffinity(0)), "cuda" if options.gpu else "cpu")
     torch_device(hardware)
-    parts = [options.only] if options.only else ["steps", "memory", *["study"] * bool(options.peer_python)]
+    possible = {"steps": True, "study": options.peer_python, "memory": not options.gpu, "agreement": options.gpu}
+    parts = [options.only] if options.only else [part for part in possible if possible[part]]
     with tempfile.TemporaryDirectory() as scratch:
-        workload, how = Workload(options.data, Path(scratch)), (options.rounds, hardware, options.peer_python)
+        workload = Workload(options.data, Path(scratch), options.labse)
+        how = options.rounds, hardware, options.peer_python
         timings = {
             "steps": time_steps(workload, options.sentences, *how),
             "study": time_study(workload, options.study_sentences, *how),
@@ -119,6 +126,8 @@ def main():
         print_ratios(chain(*(timings[part] for part in parts if part in timings)))
         if "memory" in parts:
             print_memory(workload, hardware.threads)
+        if "agreement" in parts:
+            print_agreement(workload, options.sentences, hardware.threads)
 
 
 if __name__ == "__main__":

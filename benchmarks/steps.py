@@ -2,9 +2,10 @@
 
 import subprocess
 import time
-from contextlib import ExitStack, chdir, contextmanager
+from contextlib import ExitStack, chdir, contextmanager, redirect_stdout
 from math import ceil
 from pathlib import Path
+from unittest.mock import patch
 
 import ctranslate2
 import polars as pl
@@ -13,12 +14,14 @@ import halluscope
 import labse_peer
 from halluscope import paths
 from halluscope.checkpoint import Checkpoint
+from halluscope.hardware import Hardware
 from halluscope.job import read_record
 from halluscope.plan import load_plan
 from halluscope.plan.jobs import Jobs
 from halluscope.pretrained import resident_model, start_id
 from halluscope.results import HERE
 from halluscope.score.alti.translations import score_alti
+from halluscope.score.inference import BATCH_TOKENS
 from halluscope.score.labse import StoredLabse
 from halluscope.settings import Run
 from halluscope.store import forget
@@ -26,12 +29,13 @@ from halluscope.translate.engine import spell
 from halluscope.translate.models import translator
 from workload import TARGETS
 
+COMPARED = 64  # sentences, on the CPU and on the GPU
 RUN = Run("m", "data", "en-de")
 PAPER_STACK = Path(__file__).with_name("paper_stack.py")
 
 
 class Steps:
-    """Each method takes a number of sentences. It must be made and used in the folder of a fetched study."""
+    """Each method takes a number of sentences."""
 
     def __init__(self, workload, count, hardware):
         self.workload, self.hardware = workload, hardware
@@ -45,12 +49,13 @@ class Steps:
         self.bare = ctranslate2.Translator(
             str(converted), hardware.granted, inter_threads=self.workers, intra_threads=1
         )
-        self.peer_labse = labse_peer.load()
+        self.peer_labse = labse_peer.load(workload.encoder)
 
     def translate(self, count):
         forget("translate", None)
         rows = translator(self.jobs, HERE, RUN, self.hardware).translate(self._pairs("de", count).select("source"))
         assert (rows["status"] == "truncated").all()
+        return rows
 
     def bare_call(self, count):
         """CTranslate2 sorts by length. Each core has a batch, as large as is of any use."""
@@ -67,21 +72,21 @@ class Steps:
     def alti(self, count):
         forget("alti", None)
         rows = pl.DataFrame({"source_ids": self.sources[:count], "output_ids": self.outputs[:count]})
-        score_alti(rows, self.jobs.alti(*RUN), self.checkpoint, self.hardware)
+        return score_alti(rows, self.jobs.alti(*RUN), self.checkpoint, self.hardware)
 
-    def matrices(self, count, start=0):
+    def matrices(self, count):
         model = resident_model(self.checkpoint, "float32", self.hardware)
-        inputs = [[start_id(model), *output[:-1]] for output in self.outputs[start:count]]
-        halluscope.alti(model, self.sources[start:count], inputs)
+        inputs = [[start_id(model), *output[:-1]] for output in self.outputs[:count]]
+        halluscope.alti(model, self.sources[:count], inputs)
 
     def one_at_a_time(self, count):
-        for start in range(count):
-            self.matrices(start + 1, start)
+        with patch.dict(BATCH_TOKENS, cpu=1, gpu=1):
+            self.matrices(count)
 
     def labse(self, count):
         forget("labse", None)
-        for code in TARGETS:
-            StoredLabse(read_record(Checkpoint, Path(paths.ENCODER)), self.hardware).score(self._pairs(code, count))
+        scorer = StoredLabse(read_record(Checkpoint, Path(paths.ENCODER)), self.hardware)
+        return pl.concat(scorer.score(self._pairs(code, count)) for code in TARGETS)
 
     def each_pair(self, count):
         for code in TARGETS:
@@ -90,6 +95,14 @@ class Steps:
     def _pairs(self, code, count):
         rows = pl.DataFrame({"source": self.texts["en"][:count], "translation": self.texts[code][:count]})
         return rows.with_columns(model=pl.lit("m"), dataset=pl.lit("data"), direction=pl.lit(f"en-{code}"))
+
+
+@contextmanager
+def fetched_steps(workload, count, hardware):
+    folder = workload.scratch / "steps"
+    workload.run(folder, count, "fetch")
+    with chdir(folder):
+        yield Steps(workload, count, hardware)
 
 
 @contextmanager
@@ -114,10 +127,7 @@ def time_steps(workload, count, rounds, hardware, peer_python):
         step(count)
         return (time.perf_counter() - started) / count
 
-    folder = workload.scratch / "steps"
-    workload.run(folder, count, "fetch")
-    with chdir(folder), ExitStack() as stack:
-        steps = Steps(workload, count, hardware)
+    with fetched_steps(workload, count, hardware) as steps, ExitStack() as stack:
         if peer_python:
             work = workload.for_peers([list(zip(steps.sources, steps.outputs, strict=True))], *hardware)
             ask = stack.enter_context(paper_stack(peer_python, work))
@@ -135,3 +145,15 @@ def time_steps(workload, count, rounds, hardware, peer_python):
             yield "ALTI+ full matrices", *baseline, seconds(steps.matrices)
             theirs, ours = (seconds(step) / len(TARGETS) for step in (steps.each_pair, steps.labse))
             yield "LaBSE, 8 directions", "sentence-transformers", theirs, ours
+
+
+def print_agreement(workload, count, threads):
+    with fetched_steps(workload, count, Hardware(threads, "cuda")) as steps, redirect_stdout(None):
+        on_gpu = [step(COMPARED) for step in (steps.translate, steps.alti, steps.labse)]
+        steps.hardware = Hardware(threads, "cpu")
+        on_cpu = [step(COMPARED) for step in (steps.translate, steps.alti, steps.labse)]
+    assert [set(rows["device"]) for rows in on_gpu + on_cpu] == [{"cuda"}] * 3 + [{"cpu"}] * 3
+    same = (on_gpu[0]["output_ids"] == on_cpu[0]["output_ids"]).sum()
+    print(f"The GPU gives the CPU's translation of {same} of {COMPARED} sentences.")
+    for step, score in (1, "alti"), (1, "logprob"), (2, "labse"):
+        print(f"{score} differs by at most {(on_gpu[step][score] - on_cpu[step][score]).abs().max():.1e}.")

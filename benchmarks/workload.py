@@ -21,8 +21,9 @@ DIRECTIONS = [f"en-{code}" for code in TARGETS]
 
 
 class Workload:
-    def __init__(self, data, scratch):
+    def __init__(self, data, scratch, encoder):
         self.data, self.scratch, self.weights = data.absolute(), scratch, scratch / "weights"
+        self.encoder = encoder
         shutil.copytree(data / "tokenizers" / "m2m100_418M", self.weights, copy_function=shutil.copyfile)
         torch.manual_seed(0)
         AutoModelForSeq2SeqLM.from_config(AutoConfig.from_pretrained(self.weights)).save_pretrained(self.weights)
@@ -50,7 +51,7 @@ class Workload:
             "datasets": {"data": {"kind": "text", "path": "{lang}.txt"}},
             "studies": {"main": {"kind": "natural", "dataset": "data", "directions": DIRECTIONS, "models": ["m"]}},
             "calibration": {"dataset": "data", "directions": DIRECTIONS, "quantile": 0.1},
-            "metrics": {"bleu_tokenizer": self.data / "tokenizers" / "flores101_rebuilt.model"},
+            "metrics": {"bleu_tokenizer": self.data / "tokenizers" / "flores101_rebuilt.model", "labse": self.encoder},
         }
         write_json(folder / "config.yaml", config)
         words = [sys.executable, "-m", "halluscope", "run", folder / "config.yaml", "--dir", folder, "--", *options]
