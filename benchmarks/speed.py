@@ -45,7 +45,9 @@ def time_study(workload, count, rounds, hardware, peer_python):
         for step in "translate", "alti":
             with paper_stack(peer_python, work) as ask:
                 ask(step, count)
-        subprocess.run([sys.executable, Path(__file__).with_name("labse_peer.py"), workload.encoder, *files], check=True)
+        subprocess.run(
+            [sys.executable, Path(__file__).with_name("labse_peer.py"), workload.encoder, *files], check=True
+        )
         theirs, sentences = time.perf_counter() - started, count * len(TARGETS)
         shutil.rmtree(folder)
         yield "The whole study", "the three in turn", theirs / sentences, ours / sentences

@@ -1,15 +1,16 @@
 """Measure how often a translation model hallucinates, where, and of what kind."""
 
-from __future__ import annotations
-
 from collections.abc import Iterable, Sequence
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
-if TYPE_CHECKING:
-    import polars as pl
-    from numpy.typing import NDArray
-    from transformers import PreTrainedModel
+lazy import polars as pl
+lazy from numpy.typing import NDArray
+lazy from transformers import PreTrainedModel
+
+lazy from halluscope.risk.checker import Checker
+lazy from halluscope.score.alti.sentences import matrices
+lazy from halluscope.tags import direction_of
 
 __all__ = ["alti", "check"]
 
@@ -28,9 +29,6 @@ def check(
     A missing text counts as empty. `encoder` is a copy of LaBSE, and `toxicity` the Toxicity-200 lists.
     Bad input raises a ValueError.
     """
-    from halluscope.risk.checker import Checker
-    from halluscope.tags import direction_of
-
     return Checker(direction_of(src_lang, tgt_lang), encoder, toxicity).check_lists(sources, translations)
 
 
@@ -43,6 +41,4 @@ def alti(
     tokens, and the others are the decoder's input tokens. Give the ids without padding.
     `model` is an M2M-100, SMaLL-100, NLLB, Marian or T5 model of `transformers`, on any device.
     """
-    from halluscope.score.alti.sentences import matrices  # Here, so that `import halluscope` is quick.
-
     return matrices(model, source_ids, decoder_input_ids)

@@ -1,4 +1,4 @@
-from halluscope.cli import main
+from halluscope.cli.main import main
 
 if __name__ == "__main__":
     main()

@@ -2,11 +2,8 @@
 
 from collections.abc import Callable, Iterator, Sequence
 from math import ceil
-from typing import TypeVar
 
 from halluscope.errors import HalluscopeError
-
-Result = TypeVar("Result")
 
 # A core works best on a batch of its own. But each batch takes memory, and Python runs for one at a time.
 MOST_AT_ONCE = 4
@@ -25,7 +22,7 @@ def by_tokens(lengths: Sequence[tuple[int, ...]], most: int) -> Iterator[list[in
     batch: list[int] = []
     widths: tuple[int, ...] = ()
     for index in sorted(range(len(lengths)), key=lambda index: lengths[index], reverse=True):
-        widths = tuple(map(max, widths or lengths[index], lengths[index]))
+        widths = tuple(map(max, widths or lengths[index], lengths[index], strict=True))
         if batch and sum(widths) * (len(batch) + 1) > most:
             yield batch
             batch, widths = [], lengths[index]
@@ -49,7 +46,7 @@ class BatchSize:
     def __init__(self, most: int) -> None:
         self._size = most
 
-    def fit(self, run: Callable[[int], Result]) -> Result:
+    def fit[Result](self, run: Callable[[int], Result]) -> Result:
         while self._size:
             try:
                 return run(self._size)

@@ -3,9 +3,6 @@
 import hashlib
 import json
 from collections.abc import Iterable
-from typing import TypeVar
-
-T = TypeVar("T")
 
 
 class Chance:
@@ -23,6 +20,6 @@ class Chance:
     def below(self, count: int, *question: object) -> int:
         return int(count * self.number(*question))
 
-    def shuffled(self, items: Iterable[T]) -> list[T]:
+    def shuffled[T](self, items: Iterable[T]) -> list[T]:
         """Two items keep their order when others come or go, so a larger sample holds a smaller one."""
         return sorted(items, key=self.number)

@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import Literal, NamedTuple
 
 from pydantic import BaseModel
+lazy from huggingface_hub import try_to_load_from_cache
 
 from halluscope.config.reader import read_yaml
 from halluscope.errors import HalluscopeError
@@ -72,7 +73,7 @@ class Checkpoint(BaseModel, frozen=True):
     files: dict[str, str] = {}
     parameters: int
     """About how many, from the size of the files."""
-    tokenizer: "Checkpoint | None" = None
+    tokenizer: Checkpoint | None = None
     """For COMET, that of its encoder."""
 
     def folder(self) -> Path:
@@ -87,8 +88,6 @@ class Checkpoint(BaseModel, frozen=True):
 
     def cached(self) -> Path | None:
         """A hub model's folder, if every file is still there."""
-        from huggingface_hub import try_to_load_from_cache
-
         found = {name: try_to_load_from_cache(str(self.hub), name, revision=self.revision) for name in self.files}
         whole = all(isinstance(path, str) for path in found.values())
         return Path(str(found[FILES[self.kind].config])).parent if whole else None

@@ -40,6 +40,6 @@ def print_summary(written_since: float = 0) -> bool:
     summary = Path(SUMMARY)
     if not summary.exists() or summary.stat().st_mtime < written_since:
         return False
-    print(f"\n{summary.read_text(encoding='utf-8')}")
+    print(f"\n{summary.read_text()}")
     print(f"Results are in {summary.parent.absolute()}: the rates in tables/, each sentence in sentences/.", flush=True)
     return True

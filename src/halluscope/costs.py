@@ -11,6 +11,9 @@ from halluscope.plan import sizes
 from halluscope.plan.jobs import Jobs
 from halluscope.plan.studies import trial_runs
 from halluscope.settings import Chat, Run
+lazy from halluscope.chat.model import Server
+lazy from halluscope.fetch.segments import read_segments
+lazy from halluscope.tables import read_table
 
 
 def print_costs(jobs: Jobs, to_make: Collection[str]) -> None:
@@ -49,10 +52,6 @@ def _requests(jobs: Jobs, to_make: Collection[str]) -> Iterator[str]:
 
 def _unanswered(jobs: Jobs, run: Run, to_make: Collection[str]) -> set[str] | None:
     """None if the run's sources are not known yet."""
-    from halluscope.chat.model import Server
-    from halluscope.fetch.segments import read_segments
-    from halluscope.tables import read_table
-
     if (name := paths.SEGMENTS.format(**run._asdict())) not in to_make:
         segments = read_table(Path(name))
     elif jobs.plan.base(run) == run and not jobs.plan.parallel(run).fetched:

@@ -4,9 +4,6 @@ import re
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from difflib import get_close_matches
-from typing import TypeVar
-
-T = TypeVar("T")
 
 
 class HalluscopeError(ValueError):
@@ -21,7 +18,7 @@ def unknown(what: str, name: str, known: Iterable[str]) -> HalluscopeError:
     return HalluscopeError(f"unknown {what} '{name}'. Known: {', '.join(choices) or 'none'}.")
 
 
-def named(what: str, name: str, entries: Mapping[str, T]) -> T:
+def named[T](what: str, name: str, entries: Mapping[str, T]) -> T:
     if name not in entries:
         raise unknown(what, name, entries)
     return entries[name]

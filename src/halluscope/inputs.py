@@ -24,7 +24,7 @@ class Inputs:
     """Hashes an input only when its size or times differ from those in the index."""
 
     def __init__(self) -> None:
-        saved = json.loads(INDEX.read_text(encoding="utf-8")) if INDEX.exists() else {}
+        saved = json.loads(INDEX.read_text()) if INDEX.exists() else {}
         self._saved = {path: Input(*fields) for path, fields in saved.items()}
         self._known = dict(self._saved)
 

@@ -8,13 +8,11 @@ import sys
 import warnings
 from collections.abc import Callable
 from pathlib import Path
-from typing import TypeVar, get_origin, get_type_hints
+from typing import get_origin, get_type_hints
 
 from pydantic import BaseModel, TypeAdapter
 
 from halluscope.console import stopping_on_mistakes
-
-Record = TypeVar("Record", bound=BaseModel)
 
 
 def run_job(main: Callable[..., None]) -> None:
@@ -44,5 +42,5 @@ def _parse(value: str | list[str] | None, expected: type) -> object:
     return TypeAdapter(expected).validate_python(value)
 
 
-def read_record(kind: type[Record], path: Path) -> Record:
+def read_record[Record: BaseModel](kind: type[Record], path: Path) -> Record:
     return kind.model_validate_json(path.read_bytes())

@@ -45,7 +45,7 @@ class Language(BaseModel, frozen=True):
         """What is set for it by code. A variant has its language's, unless it has its own."""
         return settings.get(self.code) or settings.get(self.base)
 
-    def in_region(self, region: str) -> "Language":
+    def in_region(self, region: str) -> Language:
         name = f"{self.name} ({REGIONS[region]})" if region in REGIONS else self.name
         return self.model_copy(update={"code": f"{self.code}_{region}", "name": name, "variant_of": self.code})
 
@@ -78,7 +78,7 @@ class Direction(NamedTuple):
 
 @cache
 def _language_table() -> list[Language]:
-    with (ROOT / "config" / "languages.tsv").open(encoding="utf-8") as table:
+    with (ROOT / "config" / "languages.tsv").open() as table:
         rows = csv.DictReader(table, delimiter="\t")
         return [Language.model_validate({key: cell for key, cell in row.items() if cell}) for row in rows]
 
@@ -103,7 +103,7 @@ class Languages:
             self.add(language)
 
     @classmethod
-    def built_in(cls) -> "Languages":
+    def built_in(cls) -> Languages:
         return cls(_language_table())
 
     def __iter__(self) -> Iterator[Language]:

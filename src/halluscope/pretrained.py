@@ -8,6 +8,7 @@ from typing import Any
 import torch
 import transformers
 from transformers import PretrainedConfig, PreTrainedModel
+lazy from sentence_transformers import SentenceTransformer
 
 from halluscope.checkpoint import Checkpoint
 from halluscope.errors import HalluscopeError, cause
@@ -37,8 +38,6 @@ def load_model(folder: Path, precision: str, kind: str = "AutoModelForSeq2SeqLM"
 
 def load_encoder(folder: Path, hardware: Hardware) -> Any:
     """A sentence encoder, in float32."""
-    from sentence_transformers import SentenceTransformer
-
     device = torch_device(hardware)
     with loading(folder):
         return SentenceTransformer(str(folder), device=device, local_files_only=True).float().eval()

@@ -43,7 +43,7 @@ class Provenance(Plan, Record, Software, frozen=True):
         try:
             for run in self.runs:
                 self.parallel(run), self.direction(run.direction), self.layout(run)
-        except (KeyError, TypeError):
+        except KeyError, TypeError:
             raise ValueError(f"the run {run} is not fully described") from None
         return self
 

@@ -3,14 +3,12 @@
 import gc
 import sys
 from collections.abc import Callable
-from typing import Any, TypeVar
-
-Model = TypeVar("Model")
+from typing import Any
 
 _kept: list[tuple[object, Any]] = []
 
 
-def resident(key: object, load: Callable[[], Model]) -> Model:
+def resident[Model](key: object, load: Callable[[], Model]) -> Model:
     """`key` holds all that decides what `load` returns."""
     if not _kept or _kept[0][0] != key:
         release()

@@ -2,12 +2,9 @@
 
 import re
 import unicodedata
-from typing import TYPE_CHECKING
 
 import regex
-
-if TYPE_CHECKING:
-    import polars as pl
+lazy import polars as pl
 
 # A Latin word or a number is one token, or a name that recurs in a Chinese sentence would look like a loop.
 CHARACTERS = re.compile(r"[0-9A-Za-zÀ-ɏ]+|\S")
@@ -25,12 +22,12 @@ def plain_tokens(text: str, word_length: float | None) -> list[str]:
     return tokens_of("".join(c if unicodedata.category(c)[0] in "LMN" else " " for c in folded), word_length)
 
 
-def composed(texts: "pl.Series") -> "pl.Series":
+def composed(texts: pl.Series) -> pl.Series:
     """To an encoder, a letter with its accent stored apart, as on macOS, is another token."""
     return texts.str.normalize("NFC")
 
 
-def plain(texts: "pl.Expr", between: str = " ") -> "pl.Expr":
+def plain(texts: pl.Expr, between: str = " ") -> pl.Expr:
     """Whole columns in lower case, with only `between` between their runs of letters and digits."""
     folded = texts.str.normalize("NFKC").str.to_lowercase()
     return folded.str.replace_all(r"[^\p{L}\p{M}\p{N}]+", between).str.strip_chars()

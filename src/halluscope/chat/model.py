@@ -11,6 +11,7 @@ from halluscope.settings import Chat, Sampling
 from halluscope.tables import COMPUTED_WITH, with_nulls
 from halluscope.translate.cleaning import REPLY, cleaned
 from halluscope.translate.translator import Translator
+lazy from halluscope.chat.client import Client
 
 
 class Server(Translator):
@@ -50,8 +51,6 @@ class Server(Translator):
         with replies.alone():
             stored = replies.read(set(keys), mend=True)
             if missing := {key: found for key, found in zip(keys, requests, strict=True) if key not in stored}:
-                from halluscope.chat.client import Client
-
                 print(f"ask {run}: {len(missing)} to compute", flush=True)
                 with at(run.model):
                     Client(self._entry).send(list(missing.values()), replies.append, f"ask {run}")

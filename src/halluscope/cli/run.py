@@ -9,6 +9,9 @@ from contextlib import chdir, redirect_stderr
 from pathlib import Path
 from typing import Any
 
+lazy from snakemake.cli import args_to_api, parse_args
+lazy from snakemake.logging import logger
+
 from halluscope.cli.narrator import RESUME, Narrator
 from halluscope.config.reader import read_yaml
 from halluscope.config.site import SITE_VARIABLE
@@ -28,9 +31,6 @@ def run(config: Path | None, folder: Path, site: Path | None, snakemake_args: li
     folder.mkdir(parents=True, exist_ok=True)
     if config:
         _find_mistakes(config, folder, snakemake_args)
-    from snakemake.cli import args_to_api
-    from snakemake.logging import logger
-
     if site:
         os.environ[SITE_VARIABLE] = str(site.absolute())
     parser, args = _parse("local", folder, snakemake_args)
@@ -69,8 +69,6 @@ def _aim_at_studies(args: Any) -> None:
 
 def _parse(profile: str, folder: Path, snakemake_args: list[str]) -> Any:
     """The user's options override the profile's."""
-    from snakemake.cli import parse_args
-
     ours = ["--snakefile", str(ROOT / "Snakefile"), "--directory", str(folder)]
     with redirect_stderr(io.StringIO()) as said:  # Its note on the profile is noise, unless it then stops.
         try:

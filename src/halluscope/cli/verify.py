@@ -16,6 +16,7 @@ from halluscope.tables import scan_tables
 from halluscope.verify.cell import Cell
 from halluscope.verify.folder import check_all, uncovered
 from halluscope.versions import STAGE_VERSIONS
+lazy from halluscope.verify.rescore import Rescoring, draw_sample
 
 MOST_IN_A_FILE = 100
 DISAGREEMENT = 1
@@ -46,8 +47,6 @@ def verify(folder: Path, explain: Sequence[str] | None, rescore: int | None, wei
     if not rescore:
         _say("That does not show that the models gave those scores (--rescore checks a sample), or those translations.")
         return 0
-    from halluscope.verify.rescore import Rescoring, draw_sample
-
     if not (sample := draw_sample(results, provenance, runs, rescore, seed)):
         _say("There is no ALTI+ or LaBSE score to compute again.")
         return 0

@@ -1,13 +1,12 @@
 """The kinds of value that a config's sections are made of."""
 
 import re
-from typing import Annotated, Any, Literal, TypeVar
+from typing import Annotated, Any, Literal
 
 from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field, model_validator
 
 from halluscope.errors import HalluscopeError, unknown, without_secrets
 
-T = TypeVar("T")
 Precision = Literal["float32", "float16", "bfloat16", "int8"]
 PlainTokenizer = Literal["13a", "zh", "intl", "char", "none", "ja-mecab", "ko-mecab"]
 
@@ -47,7 +46,7 @@ Sha256 = Annotated[str, Field(pattern="^[0-9a-f]{64}$")]
 Share = Annotated[float, BeforeValidator(_not_a_flag), Field(gt=0, le=1)]
 Bleu = Annotated[float, BeforeValidator(_not_a_flag), Field(ge=0, le=100)]
 Quantile = Annotated[float, Field(gt=0, lt=1)]
-OneOrMore = Annotated[list[T], BeforeValidator(as_list), Field(min_length=1)]
+type OneOrMore[T] = Annotated[list[T], BeforeValidator(as_list), Field(min_length=1)]
 
 
 class Section(BaseModel):

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Mapping, Sequence
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any
 
 from pydantic import BaseModel, ValidationError
 from pydantic_core import ErrorDetails
@@ -13,8 +13,6 @@ from ruamel.yaml.error import MarkedYAMLError, YAMLError
 from halluscope.config.schema import Config
 from halluscope.errors import HalluscopeError, cause, unknown
 from halluscope.text import decode
-
-Model = TypeVar("Model", bound=BaseModel)
 
 
 def read_yaml(path: Path, kind: str = "a config. It needs the keys models, datasets and studies") -> dict[str, Any]:
@@ -44,7 +42,7 @@ def read_config(paths: Sequence[Path], overrides: Mapping[str, Any]) -> Config:
     return validated(Config, content)
 
 
-def validated(kind: type[Model], content: object) -> Model:
+def validated[Model: BaseModel](kind: type[Model], content: object) -> Model:
     try:
         return kind.model_validate(content)
     except ValidationError as error:

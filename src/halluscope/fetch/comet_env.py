@@ -1,8 +1,7 @@
 """COMET's own environment. It is built in the cache, once for each set of pins."""
 
-import shutil
 import subprocess
-import sys
+from contextlib import suppress
 from pathlib import Path
 
 from filelock import FileLock
@@ -29,14 +28,21 @@ def build_comet_env() -> None:
     with FileLock(folder.with_suffix(".lock")):
         if _is_built():
             return
-        python = sys.executable if sys.version_info < (3, 13) else next(filter(None, map(shutil.which, PYTHONS)), None)
-        if not python:
-            raise HalluscopeError(f"COMET needs {' or '.join(PYTHONS)}. Put one on the PATH.")
+        python = _older_python()
         print(f"Installing COMET's pinned packages in {folder}. This happens once.", flush=True)
         _run(python, "-m", "venv", "--clear", folder)
         # As constraints, the pins bring CUDA's libraries only if this machine's torch asks for them.
         _run(folder / "bin" / "python", "-I", "-m", "pip", "install", "--no-compile", "-c", PINS, "-r", PACKAGES)
-        write_text(folder / "installed", PINS.read_text(encoding="utf-8"))
+        write_text(folder / "installed", PINS.read_text())
+
+
+def _older_python() -> str:
+    """Each is tried, because pyenv puts those on the PATH that it will not run."""
+    for python in PYTHONS:
+        with suppress(OSError, subprocess.CalledProcessError):
+            subprocess.run([python, "--version"], check=True, capture_output=True)
+            return python
+    raise HalluscopeError(f"COMET needs {' or '.join(PYTHONS)}. Put one on the PATH.")
 
 
 def _folder() -> Path:

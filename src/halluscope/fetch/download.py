@@ -77,5 +77,5 @@ def fetch_pieces(pieces: MetricFile, path: Path) -> None:
 def _require_loadable(path: Path, source: object) -> None:
     try:
         SentencePieceProcessor(model_file=str(path))
-    except (OSError, RuntimeError):
+    except OSError, RuntimeError:
         raise HalluscopeError(f"{source} is not a whole SentencePiece model.") from None

@@ -7,6 +7,10 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
+lazy from huggingface_hub import snapshot_download, try_to_load_from_cache
+lazy from huggingface_hub.errors import GatedRepoError
+lazy from tqdm import tqdm
+
 from halluscope.errors import HalluscopeError, cause
 from halluscope.files import file_digest, value_digest, write_text
 from halluscope.paths import STATE
@@ -17,9 +21,6 @@ PROGRESS_SECONDS = 5
 
 def download_snapshot(hub: str, revision: str | None, patterns: list[str], kind: str = "model") -> Path:
     """The folder of the files that match. Its name is their commit."""
-    from huggingface_hub import snapshot_download
-    from huggingface_hub.errors import GatedRepoError
-
     try:
         progress = _progress_lines(hub)
         return Path(
@@ -37,8 +38,6 @@ def download_snapshot(hub: str, revision: str | None, patterns: list[str], kind:
 
 def fetch_dataset_files(origin: Origin, names: list[str]) -> Path:
     """That takes no network once they are in the hub's cache."""
-    from huggingface_hub import try_to_load_from_cache
-
     hub, pin = str(origin.hub), STATE / "revisions" / value_digest(["dataset", origin])[:24]
     revision = pin.read_text() if pin.exists() else origin.revision
     cached = [try_to_load_from_cache(hub, name, revision=revision, repo_type="dataset") for name in names]
@@ -64,8 +63,6 @@ def require_intact(file: Path, digest: str, hub: str) -> None:
 
 def _progress_lines(hub: str) -> Any:
     """A line now and then in place of the hub's bars, which need a terminal to themselves."""
-    from tqdm import tqdm
-
     last = time.monotonic()
 
     class Lines(tqdm):  # type: ignore[misc]

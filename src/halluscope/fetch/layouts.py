@@ -9,6 +9,8 @@ from tempfile import TemporaryDirectory
 from typing import Any
 from xml.etree import ElementTree
 
+lazy import sacrebleu
+
 from halluscope.errors import HalluscopeError, cause
 from halluscope.text import LINE_END, split_lines
 
@@ -75,8 +77,6 @@ def read_texts(layout: str, lines: list[str], english: bool, name: object) -> Te
 
 def wmt_lines(archive: Path, name: str, pair: str) -> list[list[str]]:
     """A pair's source and first reference, as sacrebleu reads them. Its own cache is left alone."""
-    import sacrebleu
-
     known: Any = sacrebleu.DATASETS[name]
     sacrebleu.utils.sacrelogger.setLevel("ERROR")
     with TemporaryDirectory() as folder:

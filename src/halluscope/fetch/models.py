@@ -2,6 +2,8 @@
 
 from pathlib import Path
 
+lazy from huggingface_hub import constants
+
 from halluscope.checkpoint import (
     FILES,
     Checkpoint,
@@ -40,8 +42,6 @@ def _pinned(pin: Path, hub: str, revision: str | None, kind: Kind) -> Checkpoint
 
 def encoder_folder(source: str) -> Path:
     """Outside a run: the user's folder, or a hub model. One that is in the cache takes no network."""
-    from huggingface_hub import constants
-
     if (folder := Path(source).expanduser()).exists() or not is_hub_name(source):
         checkpoint_files(folder)
         return folder.resolve()

@@ -6,14 +6,13 @@ To add one, write a function like these and put it in PERTURBATIONS.
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from itertools import groupby
-from typing import NamedTuple, TypeVar
+from typing import NamedTuple
 
 import regex
 
 from halluscope.chance import Chance
 from halluscope.config.studies import Noise
 
-T = TypeVar("T")
 LETTER = regex.compile(r"\p{L}")
 CASED = regex.compile(r"\p{LC}")
 
@@ -126,6 +125,6 @@ def frequent_words(texts: Iterable[str], word_length: float | None, count: int) 
     return sorted(counts, key=lambda word: (-counts[word], word))[:count]
 
 
-def _some(items: Sequence[T], probability: float, chance: Chance) -> list[T]:
+def _some[T](items: Sequence[T], probability: float, chance: Chance) -> list[T]:
     """Each item with a probability, and the nearest miss if that gives none."""
     return [item for item in items if chance.number(item) < probability] or chance.shuffled(items)[:1]

@@ -10,6 +10,7 @@ import polars as pl
 import soundfile
 import soxr
 from numpy.typing import NDArray
+lazy from transformers import AutoProcessor
 
 from halluscope.checkpoint import Checkpoint
 from halluscope.errors import HalluscopeError, cause
@@ -20,6 +21,7 @@ from halluscope.resident import resident
 from halluscope.settings import Speech
 from halluscope.store import Store, computed_with
 from halluscope.tables import TRANSCRIPTS, with_nulls
+lazy from halluscope.pretrained import load_model, loading, torch_device
 
 MOST_SECONDS = 120
 BATCH = 16
@@ -67,10 +69,6 @@ def transcribe(
 
 class Whisper:
     def __init__(self, folder: Path, language: str, hardware: Hardware) -> None:
-        from transformers import AutoProcessor
-
-        from halluscope.pretrained import load_model, loading, torch_device
-
         self._options = _language_options(folder, language)
         self._model = load_model(folder, "float32", "AutoModelForSpeechSeq2Seq").to(torch_device(hardware))
         with loading(folder):

@@ -4,6 +4,8 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
+lazy from sacrebleu import DATASETS
+
 from halluscope.config.datasets import (
     Dataset,
     Flores101Dataset,
@@ -113,8 +115,6 @@ class Datasets:
         return fields | self._on_disk(folder, names, names)
 
     def _wmt(self, entry: WmtDataset, direction: Direction) -> Fields:
-        from sacrebleu import DATASETS
-
         known: dict[str, Any] = {name: own for name, own in DATASETS.items() if name.startswith("wmt")}
         known = {name: own for name, own in known.items() if len(own.data) == 1}
         tables = {name: named("WMT set", name, known) for name in entry.sets}

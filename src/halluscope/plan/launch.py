@@ -55,7 +55,7 @@ class Launch(BaseModel, frozen=True):
         """
         results = {output for output in outputs if output.startswith("results/")}
         for listing in LAUNCHES.glob("*.outputs"):
-            if results.intersection(listing.read_text(encoding="utf-8").splitlines()):
+            if results.intersection(listing.read_text().splitlines()):
                 _revoke(listing)
         path = LAUNCHES.absolute() / f"{uuid.uuid4().hex}.json"
         atexit.register(_revoke, path)

@@ -11,6 +11,7 @@ from halluscope.errors import HalluscopeError, at, unknown
 from halluscope.paths import RISK_WEIGHTS
 from halluscope.plan.user_files import UserFiles
 from halluscope.settings import Comet, MetricFile, RiskWeights
+lazy from halluscope.fetch.word_lists import list_files
 
 # The SentencePiece models that sacrebleu would download, unchecked, in the middle of a job.
 PUBLISHED_PIECES = {
@@ -88,7 +89,5 @@ def word_lists(written: str | None, files: UserFiles) -> MetricFile | None:
     path = files.path(written)
     if not path.exists():
         raise HalluscopeError(f"{path} does not exist. `toxicity` is toxicity200, an address, a zip file or a folder.")
-    from halluscope.fetch.word_lists import list_files
-
     found = files.inputs.folder(path, list_files(path)) if path.is_dir() else files.inputs.binary(path)
     return MetricFile(name="toxicity", digest=found.digest)

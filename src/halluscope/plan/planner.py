@@ -2,7 +2,7 @@
 
 from collections.abc import Collection, Mapping, Sequence
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any
 
 from halluscope.calibration import require_enough_sentences
 from halluscope.config.fields import Selection
@@ -40,8 +40,6 @@ from halluscope.plan.speech import speech
 from halluscope.plan.user_files import UserFiles, direction_spellings
 from halluscope.settings import Run, Speech
 from halluscope.versions import STAGE_VERSIONS
-
-Followed = TypeVar("Followed", NaturalStudy, PerturbationStudy)
 
 # The kinds of model that a kind of study can use, if not all, and why
 NEEDS = {
@@ -181,7 +179,7 @@ class Planner:
             raise HalluscopeError(f"{study.study} and {study.against} share no model and direction.")
         return runs
 
-    def _followed(self, name: str, kind: type[Followed]) -> Followed:
+    def _followed[Followed: (NaturalStudy, PerturbationStudy)](self, name: str, kind: type[Followed]) -> Followed:
         if not isinstance(first := named("study", name, self.config.studies), kind):
             wanted = kind.__name__.removesuffix("Study").lower()
             raise HalluscopeError(f"this needs a {wanted} study, and {name} is of the kind {first.kind}.")

@@ -3,9 +3,9 @@
 from collections.abc import Iterable, Iterator
 from functools import cached_property
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 import polars as pl
+lazy import torch
 
 from halluscope.checkpoint import checkpoint_files
 from halluscope.config.schema import Metrics
@@ -19,9 +19,7 @@ from halluscope.resident import resident
 from halluscope.risk.verdicts import CHECKED, judge
 from halluscope.sheets.header import Row
 from halluscope.sheets.spool import chunked, with_texts
-
-if TYPE_CHECKING:
-    from halluscope.risk.alignment import Aligner
+lazy from halluscope.risk.alignment import Aligner
 
 TEXTS = dict.fromkeys(["source", "translation"], pl.String)
 
@@ -47,12 +45,8 @@ class Checker:
         return pl.concat(parts)
 
     @cached_property
-    def _aligner(self) -> "Aligner":
+    def _aligner(self) -> Aligner:
         folder = encoder_folder(self._encoder)
-        import torch
-
-        from halluscope.risk.alignment import Aligner
-
         stamps = [(folder / name).stat().st_mtime_ns for name in checkpoint_files(folder)]
         return resident(("aligner", folder, stamps), lambda: Aligner(folder, Hardware(torch.get_num_threads())))
 

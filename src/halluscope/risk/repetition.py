@@ -16,7 +16,7 @@ LEAST_LETTERS, LEAST_TURNS = 12, 4
 
 def repetition(source: str, translation: str, direction: Direction) -> float:
     """From 0 to 1. Two more turns of anything in a row are enough by themselves."""
-    (their_share, their_runs), (share, runs) = map(_repeats, (source, translation), direction)
+    (their_share, their_runs), (share, runs) = map(_repeats, (source, translation), direction, strict=True)
     allowed = 1 + max((turns for turns, _ in their_runs), default=1)
     loops = any(turns > allowed and (letters >= LEAST_LETTERS or turns >= LEAST_TURNS) for turns, letters in runs)
     return min(1.0, max(0.0, share - their_share) + LOOP * loops)

@@ -7,6 +7,7 @@ from halluscope.hardware import Hardware
 from halluscope.resident import resident
 from halluscope.store import Store
 from halluscope.tables import ALIGNMENT, SCORES, run_of
+lazy from halluscope.risk.alignment import Aligner
 
 
 def score_alignment(rows: pl.DataFrame, encoder: Checkpoint, hardware: Hardware) -> pl.DataFrame:
@@ -19,8 +20,6 @@ def score_alignment(rows: pl.DataFrame, encoder: Checkpoint, hardware: Hardware)
 
 def stored_alignment(rows: pl.DataFrame, encoder: Checkpoint, hardware: Hardware, what: str = "") -> pl.DataFrame:
     def compute(chunk: pl.DataFrame) -> pl.DataFrame:
-        from halluscope.risk.alignment import Aligner
-
         aligner = resident(("aligner", encoder.digest, hardware), lambda: Aligner(encoder.folder(), hardware))
         return aligner.align(chunk["source"], chunk["translation"])
 

@@ -2,19 +2,16 @@
 
 from collections.abc import Callable, Iterable, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from typing import TypeVar
 
 import torch
 
 from halluscope.batches import BatchSize, at_once, by_tokens
 from halluscope.linear import OneDnnLinear
 
-Row = TypeVar("Row")
-
 BATCH_TOKENS = {"cpu": 768, "gpu": 2**15}
 
 
-def in_batches(
+def in_batches[Row](
     compute: Callable[[list[int]], Iterable[Row]], lengths: Sequence[tuple[int, ...]], device: torch.device
 ) -> list[Row]:
     """Each row's result. `compute` gets the indexes of rows of like lengths, and may run in several threads."""
@@ -33,7 +30,7 @@ def in_batches(
     return BatchSize(BATCH_TOKENS["cpu" if on_cpu else "gpu"]).fit(run_all)
 
 
-def _side_by_side(run: Callable[[list[int]], Row], batches: list[list[int]], workers: int) -> list[Row]:
+def _side_by_side[Row](run: Callable[[list[int]], Row], batches: list[list[int]], workers: int) -> list[Row]:
     if workers == 1:
         return list(map(run, batches))
     threads = torch.get_num_threads()

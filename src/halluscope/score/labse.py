@@ -6,12 +6,16 @@ from threading import Lock
 from typing import Any
 
 import polars as pl
+lazy import torch
+lazy from sentence_transformers.util import batch_to_device, normalize_embeddings
 
 from halluscope.checkpoint import Checkpoint
 from halluscope.hardware import Hardware
 from halluscope.resident import resident
 from halluscope.store import Store, computed_with
 from halluscope.tables import SCORES, Schema, run_of
+lazy from halluscope.pretrained import load_encoder
+lazy from halluscope.score.inference import in_batches
 
 EMBEDDING: Schema = {"embedding": pl.List(pl.Float32), "truncated": pl.Boolean}
 SIMILARITY: Schema = {"labse": pl.Float64, "labse_truncated": pl.Boolean}
@@ -19,17 +23,11 @@ SIMILARITY: Schema = {"labse": pl.Float64, "labse_truncated": pl.Boolean}
 
 class Encoder:
     def __init__(self, folder: Path, hardware: Hardware) -> None:
-        from halluscope.pretrained import load_encoder
-
         self._model = load_encoder(folder, hardware)
         self._tokenizing = Lock()
 
     def embed(self, texts: pl.Series) -> pl.DataFrame:
         """Unit vectors, and whether each text was cut at the encoder's limit."""
-        import torch
-
-        from halluscope.score.inference import in_batches
-
         model, limit = self._model, self._model.max_seq_length
         lengths = list(map(len, model.tokenizer(texts.to_list()).input_ids))
         vectors = in_batches(
@@ -43,8 +41,6 @@ class Encoder:
 
     def _vectors(self, texts: list[str]) -> Any:
         """What the model's `encode` gives, which is not made for threads."""
-        from sentence_transformers.util import batch_to_device, normalize_embeddings
-
         model = self._model
         with self._tokenizing:
             features = model.preprocess(texts, prompt=model.prompts.get(model.default_prompt_name or ""))

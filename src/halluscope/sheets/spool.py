@@ -15,6 +15,8 @@ from halluscope.sheets.header import Reading, Row, is_blank
 from halluscope.sheets.lines import read_json_lines
 from halluscope.sheets.writing import as_text
 from halluscope.tables import Schema
+lazy from halluscope.sheets.memories import read_tmx, read_xliff
+lazy from halluscope.sheets.workbook import read_workbook
 
 MOST_CHARACTERS = 30_000  # A spreadsheet's cell holds 32,767.
 CHUNK_ROWS, CHUNK_CHARACTERS = 512, 100_000
@@ -70,12 +72,8 @@ def read_file(path: Path, reading: Reading, direction: Direction | None = None) 
         case ".parquet":
             rows, declared = _parquet(path, reading)
         case ".xlsx" | ".xlsm":
-            from halluscope.sheets.workbook import read_workbook
-
             rows = read_workbook(path, reading)
         case ".tmx" | ".xlf" | ".xliff" | ".sdlxliff" | ".mqxliff" as suffix if direction:
-            from halluscope.sheets.memories import read_tmx, read_xliff
-
             rows = (read_tmx if suffix == ".tmx" else read_xliff)(path, direction)
         case _:
             raise HalluscopeError(f"{path}: its suffix does not tell its format. Use one of {SUFFIXES}.")

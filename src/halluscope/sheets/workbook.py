@@ -30,7 +30,7 @@ def read_workbook(path: Path, reading: Reading) -> Iterator[Row]:
             ):
                 sheets = {sheet.title: (sheet, formulas[sheet.title]) for sheet in values.worksheets}
                 yield from _table(sheets, reading)
-        except (HalluscopeError, OSError):
+        except HalluscopeError, OSError:
             raise
         except Exception as error:  # A broken file can fail in any of several libraries.
             raise HalluscopeError(f"this is not a whole xlsx file without a password: {cause(error)}") from None

@@ -11,6 +11,8 @@ from typing import Any
 
 import polars as pl
 from pydantic_core import to_json
+lazy from xlsxwriter import Workbook
+lazy from xlsxwriter.exceptions import FileCreateError
 
 from halluscope.errors import HalluscopeError
 from halluscope.files import atomic
@@ -58,7 +60,7 @@ def _delimited(separator: str) -> Callable[[Path, Schema, Chunks], None]:
         return f"'{cell}" if isinstance(cell, str) and FORMULA.match(cell) else as_text(cell)
 
     def write(path: Path, schema: Schema, chunks: Chunks) -> None:
-        with path.open("w", encoding="utf-8", newline="") as file:
+        with path.open("w", newline="") as file:
             table = csv.writer(file, delimiter=separator)
             table.writerow(map(guarded, schema))
             table.writerows([guarded(row.get(name)) for name in schema] for chunk in chunks for row in chunk)
@@ -87,9 +89,6 @@ def _parquet(path: Path, schema: Schema, chunks: Chunks) -> None:
 
 
 def _workbook(path: Path, schema: Schema, chunks: Chunks) -> None:
-    from xlsxwriter import Workbook
-    from xlsxwriter.exceptions import FileCreateError
-
     book = Workbook(path, {"constant_memory": True, "use_zip64": True, "remove_timezone": True})
     sheet, header, text = book.add_worksheet(), book.add_format({"bold": True}), book.add_format({"num_format": "@"})
     times: dict[type, str] = {date: "yyyy-mm-dd", datetime: "yyyy-mm-dd hh:mm:ss"}

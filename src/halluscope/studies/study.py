@@ -4,7 +4,7 @@ from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterable, Iterator
 from functools import cached_property
 from pathlib import Path
-from typing import Any, ClassVar, Generic, TypeVar, cast
+from typing import Any, ClassVar, cast
 
 import polars as pl
 
@@ -27,7 +27,6 @@ from halluscope.settings import Detection, Run
 from halluscope.tables import ANSWERED, Schema, read_table, read_tsv, scan_tables
 from halluscope.translate.translator import Translator
 
-Entry = TypeVar("Entry")
 LONG_COLUMNS = [
     "source",
     "reference",
@@ -39,7 +38,7 @@ LONG_COLUMNS = [
 ]
 
 
-class Study(ABC, Generic[Entry]):
+class Study[Entry](ABC):
     """Each table that `plan.studies.TABLES` names is a method, which reads the stored sentences."""
 
     SENTENCES: ClassVar[Schema]
@@ -178,7 +177,7 @@ class Study(ABC, Generic[Entry]):
         return [wrapped(f"{skipped} {what} were skipped, and are in no rate. {why}")] if skipped else []
 
 
-class TrialStudy(Study[Entry]):
+class TrialStudy[Entry](Study[Entry]):
     """A study that puts its own questions to a model. The answers of each run are its trials."""
 
     TRIALS: ClassVar[Schema]

@@ -5,6 +5,7 @@ from typing import Any
 
 import polars as pl
 from rapidfuzz.fuzz import ratio
+lazy from py3langid.langid import MODEL_FILE, LanguageIdentifier
 
 from halluscope.languages import Language
 from halluscope.words import plain
@@ -61,6 +62,4 @@ def _accepted(code: str) -> set[str]:
 
 @cache
 def _identifier() -> Any:
-    from py3langid.langid import MODEL_FILE, LanguageIdentifier
-
     return LanguageIdentifier.from_model_file(MODEL_FILE, norm_probs=True)

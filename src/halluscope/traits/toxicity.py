@@ -3,6 +3,7 @@
 from pathlib import Path
 
 import polars as pl
+lazy from rjieba import cut
 
 from halluscope.languages import Direction, Language
 from halluscope.tables import WORD_LISTS, read_table
@@ -40,8 +41,6 @@ def toxicity(rows: pl.DataFrame, lists: pl.DataFrame, direction: Direction) -> p
 
 def _outside_longer_words(words: pl.Series, texts: pl.Series) -> pl.Series:
     """An entry of one character must be a word by itself: 性, "sex", is also in "woman" and "possibility"."""
-    from rjieba import cut
-
     kept = [
         [entry for entry in found if len(entry) > 1 or entry in cut(text, False)]
         for found, text in zip(words.to_list(), texts, strict=True)

@@ -1,10 +1,8 @@
 """A decoder-only model, which runs in `transformers`."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 from functools import cached_property
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import polars as pl
 from rapidfuzz.distance import Prefix
@@ -17,9 +15,9 @@ from halluscope.store import Store, computed_with
 from halluscope.tables import Schema
 from halluscope.translate.cleaning import REPLY, cleaned
 from halluscope.translate.translator import Draws, LocalModel, Source
-
-if TYPE_CHECKING:
-    from halluscope.translate.prompting import CausalVocabulary, Prompter
+lazy from halluscope.pretrained import resident_model
+lazy from halluscope.translate.generation import generate
+lazy from halluscope.translate.prompting import CausalVocabulary, Prompter
 
 CONTINUED: Schema = dict.fromkeys(["context", "ending", "continuation", "status"], pl.String)
 
@@ -50,8 +48,6 @@ class DecoderOnlyModel(LocalModel):
         return Draws(settings.temperature, chances) if settings.temperature else None
 
     def answer(self, sources: Sequence[list[int]], draws: Draws | None = None) -> pl.DataFrame:
-        from halluscope.translate.generation import generate
-
         settings, vocabulary, limit = self._settings, self._vocabulary, self._settings.decoding.max_length
         fitting = [row for row, source in enumerate(sources) if len(source) + limit <= vocabulary.max_positions]
         outputs = generate(
@@ -85,8 +81,6 @@ class DecoderOnlyModel(LocalModel):
         )
 
     def _continue(self, rows: pl.DataFrame, ending: int) -> pl.DataFrame:
-        from halluscope.translate.generation import generate
-
         vocabulary = self._vocabulary
         wholes = [vocabulary.pieces(text) for text in rows["text"]]
         contexts = (
@@ -125,18 +119,12 @@ class DecoderOnlyModel(LocalModel):
 
     @cached_property
     def _vocabulary(self) -> CausalVocabulary:
-        from halluscope.translate.prompting import CausalVocabulary
-
         return CausalVocabulary(self.checkpoint.folder())
 
     @cached_property
     def _prompter(self) -> Prompter:
-        from halluscope.translate.prompting import Prompter
-
         return Prompter(self._vocabulary, self._settings)
 
     @cached_property
     def _model(self) -> Any:
-        from halluscope.pretrained import resident_model
-
         return resident_model(self.checkpoint, self._settings.decoding.precision, self.hardware, "AutoModelForCausalLM")

@@ -1,12 +1,10 @@
 """An encoder-decoder model, which searches in CTranslate2."""
 
-from __future__ import annotations
-
 import shutil
 from collections.abc import Sequence
 from functools import cached_property, lru_cache
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import polars as pl
 
@@ -21,10 +19,11 @@ from halluscope.store import computed_with
 from halluscope.tables import ANSWER, OUTPUT, with_nulls
 from halluscope.translate.translator import Draws, LocalModel, Source
 from halluscope.versions import STAGE_VERSIONS
-
-if TYPE_CHECKING:
-    from halluscope.translate.codec import Codec, Vocabulary
-    from halluscope.translate.engine import Engine
+lazy from halluscope.pretrained import resident_model, start_id
+lazy from halluscope.translate.codec import Codec, Vocabulary
+lazy from halluscope.translate.convert import convert
+lazy from halluscope.translate.engine import Engine, engine_device
+lazy from halluscope.translate.generation import generate
 
 
 class ConvertedModel(LocalModel):
@@ -68,14 +67,10 @@ class ConvertedModel(LocalModel):
 
     def convert(self) -> Path:
         """The weights' CTranslate2 copy, which is made if there is none. Entries of one precision share it."""
-        from halluscope.translate.engine import engine_device
-
         engine_device(self.hardware)  # A missing GPU is reported before the long conversion.
         precision = self._settings.decoding.precision
         folder = paths.cache() / "converted" / f"{self.checkpoint.digest[:24]}-{precision}-v{STAGE_VERSIONS['convert']}"
         if not is_whole(folder):
-            from halluscope.translate.convert import convert
-
             release()
             shutil.rmtree(folder, ignore_errors=True)
             print(f"{self.run.model}: converting and checking", flush=True)
@@ -85,9 +80,6 @@ class ConvertedModel(LocalModel):
 
     def _sampled(self, sources: Sequence[list[int]], draws: Draws) -> list[list[int]]:
         """By `transformers`, because CTranslate2 cannot seed each row of a batch."""
-        from halluscope.pretrained import start_id
-        from halluscope.translate.generation import generate
-
         codec, model = self._codec, self._original
         end, pad, forced = codec.vocabulary.end, codec.vocabulary.pad, codec.forced
         outputs = generate(
@@ -104,27 +96,19 @@ class ConvertedModel(LocalModel):
 
     @cached_property
     def _codec(self) -> Codec:
-        from halluscope.translate.codec import Codec
-
         return Codec(_vocabulary(self.checkpoint.folder(), self.checkpoint.digest), self._settings.layout)
 
     @cached_property
     def _engine(self) -> Engine:
-        from halluscope.translate.engine import Engine
-
         folder, vocabulary = self.convert(), self._codec.vocabulary
         settings = folder, self._settings.decoding.precision, self.hardware, vocabulary.end, vocabulary.pad
         return resident(settings, lambda: Engine(*settings))
 
     @cached_property
     def _original(self) -> Any:
-        from halluscope.pretrained import resident_model
-
         return resident_model(self.checkpoint, self._settings.decoding.precision, self.hardware)
 
 
 @lru_cache(maxsize=1)
 def _vocabulary(folder: Path, _digest: str) -> Vocabulary:
-    from halluscope.translate.codec import Vocabulary
-
     return Vocabulary(folder)

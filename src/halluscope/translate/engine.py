@@ -93,7 +93,7 @@ def _load_cublas() -> None:
     name = "libcublas.so.12"
     try:
         library = next(str(file.locate()) for file in files("nvidia-cublas-cu12") or [] if file.name == name)
-    except (PackageNotFoundError, StopIteration):
+    except PackageNotFoundError, StopIteration:
         library = name
     try:
         ctypes.CDLL(library)

@@ -8,6 +8,7 @@ from halluscope.inputs import Inputs
 from halluscope.settings import Imported
 from halluscope.tables import TOKENS, TRANSLATIONS, with_nulls
 from halluscope.text import require_line_for_each
+lazy from halluscope.translate.codec import Codec, Vocabulary
 
 
 def import_translations(
@@ -31,8 +32,6 @@ def import_translations(
     )
     status = pl.when(pl.col("translation").str.strip_chars() == "").then(pl.lit("empty")).otherwise(pl.lit("ok"))
     if scorer and settings.layout:
-        from halluscope.translate.codec import Codec, Vocabulary
-
         codec = Codec(Vocabulary(scorer.folder()), settings.layout)
         sources = codec.source_ids(rows["source"].to_list())
         outputs = codec.output_ids(rows["translation"].to_list())

@@ -42,7 +42,7 @@ class Source(NamedTuple):
         count, ending = self.merged or (0, self.closing)
         return [*self.opening, *self.pieces[: len(self.pieces) - count], *ending]
 
-    def inserting(self, token: int, index: int) -> "Source":
+    def inserting(self, token: int, index: int) -> Source:
         merged = self.merged if self.merged and index <= len(self.pieces) - self.merged[0] else None
         return self._replace(pieces=[*self.pieces[:index], token, *self.pieces[index:]], merged=merged)
 
@@ -53,7 +53,7 @@ class Draws(NamedTuple):
     temperature: float
     chances: Sequence[Chance]
 
-    def of(self, rows: Sequence[int]) -> "Draws":
+    def of(self, rows: Sequence[int]) -> Draws:
         return Draws(self.temperature, [self.chances[row] for row in rows])
 
 

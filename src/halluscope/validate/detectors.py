@@ -5,6 +5,10 @@ from pathlib import Path
 from typing import NamedTuple
 
 import polars as pl
+lazy from sklearn.linear_model import LogisticRegression
+lazy from sklearn.model_selection import StratifiedKFold, cross_val_predict
+lazy from sklearn.pipeline import make_pipeline
+lazy from sklearn.preprocessing import StandardScaler
 
 from halluscope.aggregate import display, rates
 from halluscope.aggregate.display import Row
@@ -51,11 +55,6 @@ def _detectors(rows: pl.DataFrame, may_fit: bool, seed: int) -> Iterator[Detecto
 
 def _cross_validated(rows: pl.DataFrame, seed: int) -> pl.Series:
     """The detector's signals, weighed for each fifth of the rows by the labels of the others."""
-    from sklearn.linear_model import LogisticRegression
-    from sklearn.model_selection import StratifiedKFold, cross_val_predict
-    from sklearn.pipeline import make_pipeline
-    from sklearn.preprocessing import StandardScaler
-
     signals, labels = rows.select(*SIGNALS, "repetition").to_numpy(), rows["severity"].to_numpy() > 0
     model, folds = (
         make_pipeline(StandardScaler(), LogisticRegression()),

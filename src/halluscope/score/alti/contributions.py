@@ -67,7 +67,8 @@ def _distances(
 ) -> Tensor:
     """The L1 distance from each key's term of the sum to the result: B × Q × K."""
     sentences, heads, queries, keys = weights.shape
-    per_head = torch.stack(list(map(linear, values.chunk(heads, -1), projection.chunk(heads, -1))), 2)  # B × K × H × d
+    # B × K × H × d
+    per_head = torch.stack(list(map(linear, values.chunk(heads, -1), projection.chunk(heads, -1), strict=True)), 2)
     mixing = weights.permute(0, 3, 2, 1).contiguous()  # B × K × Q × H
     distances = weights.new_zeros(sentences, keys, queries)
     for some, few in _tiles(sentences, keys, tile_size(weights) // (queries * result.shape[-1])):

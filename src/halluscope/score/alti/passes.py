@@ -17,7 +17,7 @@ from halluscope.errors import HalluscopeError
 from halluscope.pretrained import position_table_size
 from halluscope.score.alti.blocks import Block, decoder_blocks, encoder_blocks
 from halluscope.score.alti.contributions import Activations, Kind, contributions
-from halluscope.score.inference import Row, in_batches
+from halluscope.score.inference import in_batches
 
 Ids = Sequence[Sequence[int]]
 MOST_TOKENS = 2048  # on either side, for a model that has no limit of its own
@@ -39,7 +39,7 @@ def longest_sequence(model: PreTrainedModel) -> int:
     return position_table_size(model.config) or MOST_TOKENS
 
 
-def explain(
+def explain[Row](
     model: PreTrainedModel,
     source_ids: Ids,
     decoder_ids: Ids,
@@ -97,7 +97,7 @@ class _Teacher:
         self._encoder = _Decomposer(encoder_blocks(model) if with_encoder else [], "encoder", hooks)
         self._own, self._cross = _Decomposer(own, "decoder", hooks), _Decomposer(cross, "cross", hooks)
 
-    def force(
+    def force[Row](
         self, rows: list[int], source_ids: Ids, decoder_ids: Ids, read: Callable[[Pass], Iterable[Row]]
     ) -> list[Row]:
         def encode(batch: list[int]) -> Iterator[tuple[Tensor, Tensor | None]]:

@@ -10,14 +10,15 @@ from halluscope.hardware import Hardware
 from halluscope.settings import Alti
 from halluscope.store import Store, computed_with
 from halluscope.tables import Schema
+lazy from halluscope.pretrained import resident_model
+lazy from halluscope.score.alti.passes import longest_sequence
+lazy from halluscope.score.alti.sentences import token_scores
 
 TOKEN_SCORES: Schema = {"source_shares": pl.List(pl.Float32), "logprobs": pl.List(pl.Float32)}
 
 
 def score_alti(rows: pl.DataFrame, settings: Alti, checkpoint: Checkpoint, hardware: Hardware) -> pl.DataFrame:
     def compute(chunk: pl.DataFrame) -> pl.DataFrame:
-        from halluscope.pretrained import resident_model
-
         return score_tokens(resident_model(checkpoint, settings.precision, hardware), chunk, settings)
 
     scored = Store("alti", checkpoint.digest, settings.precision, settings.run.direction, TOKEN_SCORES).complete(
@@ -31,9 +32,6 @@ def score_alti(rows: pl.DataFrame, settings: Alti, checkpoint: Checkpoint, hardw
 
 
 def score_tokens(model: Any, rows: pl.DataFrame, settings: Alti) -> pl.DataFrame:
-    from halluscope.score.alti.passes import longest_sequence
-    from halluscope.score.alti.sentences import token_scores
-
     # Only an output from a file can be too long. Its start is scored, and the row is marked.
     outputs = rows["output_ids"].list.head(longest_sequence(model))
     scores = pl.DataFrame(
