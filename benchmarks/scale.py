@@ -27,7 +27,7 @@ sys.path.insert(0, str(paths.ROOT / "tests"))
 import toy
 
 LANGUAGES = [language for language in Languages.built_in() if language.code != "en"]
-HALLUSCOPE = "import sys, halluscope.cli; sys.executable = sys.argv.pop(1); halluscope.cli.main()"
+HALLUSCOPE = "import sys; from halluscope.cli.main import main; sys.executable = sys.argv.pop(1); main()"
 PLACEHOLDER_WRITER = """#!/bin/bash
 mapfile -t options
 set -- "$4.py"

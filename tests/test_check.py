@@ -82,8 +82,19 @@ def test_a_long_text_is_scored_to_its_end():
     whole, strayed = " ".join(lines[:40]), " ".join(lines[:28] + lines[60:72])
     good, bad = halluscope.check([source] * 2, [whole, strayed], "en", "de").to_dicts()
     assert not good["hallucination"]
-    assert bad["reason"] == "detached"
+    assert bad["alignment"] < good["alignment"] - 0.05
     assert bad["marked"].rindex("[[") > 0.9 * len(strayed)
+
+
+def test_a_paragraph_that_strays_is_detached(data):
+    source, lines = (
+        (data / "flores101_dataset" / "dev" / f"{code}.dev").read_text().split("\n") for code in ("eng", "deu")
+    )
+    whole, strayed = " ".join(lines[:12]), " ".join(lines[:8] + lines[500:504])
+    assert halluscope.check([" ".join(source[:12])] * 2, [whole, strayed], "en", "de")["reason"].to_list() == [
+        None,
+        "detached",
+    ]
 
 
 def test_a_language_outside_the_encoder_gets_no_verdict_that_rests_on_it():

@@ -84,7 +84,7 @@ def test_a_damaged_hub_file_is_deleted(hub, fetch, server):
 
 def test_a_model_that_the_hub_lacks_is_named_with_the_cause(hub, fetch):
     message = fetch().error
-    assert "'org/model' is no folder beside the config" in message
+    assert "'org/model' is no folder, and could not be fetched" in message
     assert "404" in message
 
 

@@ -102,7 +102,7 @@ def test_the_summary_is_a_mean_over_directions_not_over_sentences():
     ]
     rows.append({"model": "m", "direction": "en-de", "id": 10, "status": "too_long"})
     resources = dict.fromkeys(counts, "high") | {"en-sw": "low"}
-    verdicts = pl.DataFrame(rows).with_columns(at_low_threshold=False, at_high_threshold=True)
+    verdicts = pl.DataFrame(rows).with_columns(at_low_threshold=False, at_high_threshold=True, check_hallucination=None)
     low, high = by_resource(verdicts, Aggregation(resources=resources, scorers={"m": "m"}, seed=0)).to_dicts()
     keys = "resource", "directions", "affected", "total", "skipped", "hallucinations", "mean_rate", "median_rate"
     assert [high[key] for key in keys] == ["high", 3, 2, 70, 1, 21, 20, 10]

@@ -60,9 +60,9 @@ def seal(results):
 
 def test_a_clean_copy_passes_without_a_model_library(results, finished):
     script = (
-        "import atexit, sys, halluscope.cli;"
+        "import atexit, sys; from halluscope.cli.main import main;"
         "atexit.register(lambda: print({'torch', 'ctranslate2', 'huggingface_hub', 'snakemake'} & set(sys.modules)));"
-        "halluscope.cli.main()"
+        "main()"
     )
     outcome = command(sys.executable, "-c", script, "verify", results)
     assert outcome.status == 0, outcome.output

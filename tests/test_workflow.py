@@ -171,7 +171,7 @@ def test_snakemake_runs_a_config_on_its_own_and_with_a_sentencepiece_file(study,
 def test_a_wheel_holds_the_whole_workflow(tmp_path):
     assert command(sys.executable, "-m", "pip", "wheel", "--no-deps", "-w", tmp_path, ROOT).status == 0
     shutil.unpack_archive(next(tmp_path.glob("*.whl")), tmp_path / "site", "zip")
-    script = "import halluscope.paths, halluscope.cli; print(halluscope.paths.ROOT); halluscope.cli.main()"
+    script = "import halluscope.paths; from halluscope.cli.main import main; print(halluscope.paths.ROOT); main()"
     outcome = command(sys.executable, "-c", script, "run", "--dir", tmp_path / "out", "--", "-n", cwd=tmp_path / "site")
     assert outcome.status == 0, outcome.output
     assert str(tmp_path / "site" / "halluscope" / "bundle") in outcome.output
