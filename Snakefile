@@ -1,4 +1,4 @@
-# Halluscope: fetch, perturb, translate, score, detect, aggregate.
+# Halluscope: fetch, perturb, translate, score, detect, aggregate, report.
 #
 # There is no `configfile:` directive, because Snakemake would merge a user's config into it.
 # Without `--configfile`, the plan is that of the quick study, config/config.yaml.
@@ -13,6 +13,7 @@ include: "workflow/rules/score.smk"
 include: "workflow/rules/detect.smk"
 include: "workflow/rules/fallback.smk"
 include: "workflow/rules/aggregate.smk"
+include: "workflow/rules/report.smk"
 include: "workflow/rules/validate.smk"
 
 
@@ -22,7 +23,7 @@ report: "workflow/report/workflow.rst"
 rule all:
     default_target: True
     input:
-        [*jobs.results(), paths.PROVENANCE] if plan.studies else [],
+        [*jobs.results(), paths.PROVENANCE, paths.REPORT, *jobs.printed()] if plan.studies else [],
         jobs.validation_tables() if plan.config.validation else [],
 
 

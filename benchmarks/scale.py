@@ -21,7 +21,7 @@ from halluscope.languages import Languages
 from halluscope.plan import load_plan
 from halluscope.plan.history import note_finished
 from halluscope.plan.jobs import Jobs
-from halluscope.provenance import Provenance
+from million import blank_provenance
 
 sys.path.insert(0, str(paths.ROOT / "tests"))
 import toy
@@ -33,6 +33,7 @@ mapfile -t options
 set -- "$4.py"
 outputs='(--output|lexical.py--(bleu|chrf|tng))$'
 [[ $1 == aggregate.py ]] && touch "${options[@]:3}"
+[[ $1 == report.py ]] && xargs touch <report.py
 for i in "${!options[@]}"; do
     [[ $1${options[i]} =~ $outputs ]] || continue
     if [[ -e $1 ]]; then cp "$1" "${options[i + 1]}"; else : >"${options[i + 1]}"; fi
@@ -88,11 +89,11 @@ def placeholder_writer(folder):
             Checkpoint(digest="0", parameters=1),
             dict.fromkeys(Jobs(plan).all_evidence(), "0" * 64),
         )
-        facts = {"format": 1, "halluscope": "", "packages": {}, "checkpoints": {}, "thresholds": {}, "signatures": {}}
-        provenance = Provenance(**dict(plan), **facts, encoder_checkpoint=checkpoint, computed_with=[], files=files)
+        provenance = blank_provenance(plan, encoder_checkpoint=checkpoint, files=files)
         write_json(Path("fetch_checkpoint.py"), checkpoint)
         write_json(Path("provenance.py"), provenance)
         note_finished(Path("provenance.py"))
+        write_text(Path("report.py"), "\n".join([paths.REPORT, *Jobs(plan).printed()]))
     (folder / "python").write_text(PLACEHOLDER_WRITER)
     (folder / "python").chmod(0o755)
     return folder / "python"

@@ -17,6 +17,7 @@ import archives
 import chat_server
 import toy
 import toy_causal
+from browser import check_every_link, opened
 from halluscope.aggregate.paper import beside_paper
 from halluscope.config.reader import read_yaml
 from halluscope.errors import HalluscopeError
@@ -222,3 +223,5 @@ def test_a_miniature_runs_to_the_end(study, toys, causal, chat, server, hub, tmp
     assert "1 of 10 directions" in ours["departures"]
     assert "Nothing to be done" in study.run().output
     assert halluscope("verify", study.folder, "--explain", "fallback", "chatgpt", "en-fr").status == 0
+    with opened(study.folder / "results" / "report.html") as page:
+        assert check_every_link(page) >= {"english", "domain", "fallback"}

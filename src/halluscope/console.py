@@ -41,5 +41,5 @@ def print_summary(written_since: float = 0) -> bool:
     if not summary.exists() or summary.stat().st_mtime < written_since:
         return False
     print(f"\n{summary.read_text()}")
-    print(f"Results are in {summary.parent.absolute()}: the rates in tables/, each sentence in sentences/.", flush=True)
+    print(f"Results are in {summary.parent.absolute()}: open report.html, or read tables/ and sentences/.", flush=True)
     return True

@@ -21,6 +21,7 @@ STAGE_VERSIONS = {
     "traits": 1,
     "detect": 1,
     "aggregate": 1,
+    "report": 1,
 }
 
 # The layout of stored results. A change needs migrations in `tables.scan_tables` and `provenance.read_provenance`.

@@ -31,6 +31,7 @@ localrules:
     detect,
     summary,
     provenance,
+    write_report,
     validate,
     fetch_labelled,
     agreement,

@@ -3,7 +3,7 @@
 import sys
 import time
 from argparse import Namespace
-from collections import Counter
+from collections import Counter, deque
 from collections.abc import Callable, Iterator
 from datetime import timedelta
 from heapq import nlargest
@@ -13,6 +13,7 @@ from typing import NamedTuple
 from halluscope.aggregate import display, rates
 from halluscope.console import for_terminal, wrapped
 from halluscope.errors import HalluscopeError
+from halluscope.files import atomic
 from halluscope.languages import Direction, covers
 from halluscope.risk.checker import TEXTS, Checker
 from halluscope.risk.verdicts import CHECKED
@@ -22,9 +23,11 @@ from halluscope.sheets.spool import Spool, read_file
 from halluscope.sheets.writing import require_writable, write_file
 from halluscope.tags import direction_of
 from halluscope.traits.language import identifies
+lazy from halluscope.report.checked import CheckedPage
 
 TOO_MANY = 1
 PROGRESS_SECONDS = 10
+PAGE = ".html"
 
 
 class Suspect(NamedTuple):
@@ -43,9 +46,6 @@ class Tally:
         self._show = show
 
     def add(self, line: int, source: str, translation: str, found: Cells) -> None:
-        """A row with no text on either side is in no rate."""
-        if is_blank(source) and is_blank(translation):
-            return
         self.total, self.flagged = self.total + 1, self.flagged + bool(found["hallucination"])
         self.reasons.update(found["reason"].split(", ") if found["reason"] else [])
         suspect = Suspect(found["risk"], line, found["reason"], source, found["marked"] or translation)
@@ -54,11 +54,12 @@ class Tally:
 
 def check(options: Namespace) -> int:
     direction, inputs = direction_of(options.src_lang, options.tgt_lang), _inputs(options)
-    require_writable(options.out, inputs)
+    require_writable(options.out, inputs, also=[PAGE])
     table, texts = _read(options, direction)
-    require_writable(options.out, inputs, table.height)
+    require_writable(options.out, inputs, table.height, [PAGE])
     checker, tally = Checker(direction, options.encoder, options.toxicity), Tally(options.show)
     names = {name: unused(f"input_{name}", list(table.schema)) if name in CHECKED else name for name in table.schema}
+    page = CheckedPage(direction, checker.lists) if options.out.suffix.lower() == PAGE else None
 
     def checked() -> Iterator[list[Cells]]:
         progress = _progress(table.height)
@@ -66,14 +67,23 @@ def check(options: Namespace) -> int:
             pairs = [(row.cells[texts[0]], row.cells[texts[1]]) for row in chunk]
             rows = checker.check(pairs).to_dicts()
             for (line, cells), pair, found in zip(chunk, pairs, rows, strict=True):
-                tally.add(line, *pair, found)
+                if not all(map(is_blank, pair)):  # Such a row is in no rate.
+                    for reader in filter(None, [tally, page]):
+                        reader.add(line, *pair, found)
                 found.update({own: cells.get(name) for name, own in names.items()})
             progress(len(rows))
             yield rows
 
-    write_file(options.out, {names[name]: dtype for name, dtype in table.schema.items()} | CHECKED, checked())
+    if page:
+        with atomic(options.out) as partial:
+            partial.touch()  # Fail before the first chunk is computed.
+            deque(checked(), 0)
+            name = " with ".join(path.name for path in inputs)
+            partial.write_text(page.text(name, [_summary(tally), *_notes(direction, options)]), errors="replace")
+    else:
+        write_file(options.out, {names[name]: dtype for name, dtype in table.schema.items()} | CHECKED, checked())
     too_many = options.fail_above is not None and 100 * tally.flagged > options.fail_above * tally.total
-    notes = [*_notes(direction, options), f"Every row is in {options.out}."]
+    notes = [*_notes(direction, options), f"Open {options.out}." if page else f"Every row is in {options.out}."]
     if too_many:
         notes.append(f"The rate is over the {options.fail_above:g}% that --fail-above allows.")
     print(*_worst(tally), *map(wrapped, [_summary(tally), *notes]), sep="\n\n")

@@ -67,8 +67,11 @@ class DirectionGrid(Section):
     """Every direction from one of these languages to another of those."""
 
     sources: OneOrMore[str] = Field(alias="from")
+    """A language or a list"""
     targets: OneOrMore[str] = Field(alias="to")
+    """A language or a list"""
     both_ways: bool = False
+    """Add the reverse of each"""
 
 
 def _spell_out(given: object) -> object:
@@ -92,5 +95,9 @@ class Selection(Section):
     """Some directions of a dataset."""
 
     dataset: Name
+    """A name under `datasets`"""
     directions: Directions
+    """Directions and grids"""
     skip_unsupported: bool = False
+    """Leave out a direction that a model cannot translate, instead of stopping. Means then cover the shared directions
+    only. Where only its vocabulary shows that a tag is missing, list the model's `directions`."""

@@ -22,42 +22,71 @@ from halluscope.languages import Resource
 
 
 class LanguageEntry(Section):
+    """A code changes a known language, or adds a new one."""
+
     name: str | None = None
+    """Its English name, which T5's prefix and prompts use. A new language needs it."""
     resource: Resource | None = None
+    """By default the paper's level, or `unknown`"""
     word_length: float | None = Field(None, ge=1)
+    """Characters to a word, in a language written without spaces"""
 
 
 class Metrics(Section):
     bleu_tokenizer: str = "flores101"
+    """Or `flores200`, `spBLEU-1K`, one of those in the next row, or a SentencePiece file"""
     bleu_tokenizer_into: dict[str, PlainTokenizer] = {}
+    """Another tokenizer for some targets, such as `{zh: zh}` beside `13a`"""
     labse: str = "sentence-transformers/LaBSE"
+    """The sentence encoder: a hub name or a folder"""
     labse_revision: StrictStr | None = None
+    """Its branch, tag or commit"""
     comet: str | None = None
+    """COMET-22, for natural and fallback studies: `Unbabel/wmt22-comet-da`, or a folder"""
     comet_revision: StrictStr | None = None
+    """Its branch, tag or commit"""
     cometkiwi: str | None = None
+    """CometKiwi, which joins the veto: `Unbabel/wmt22-cometkiwi-da`, or a folder"""
     cometkiwi_revision: StrictStr | None = None
+    """Its branch, tag or commit"""
     toxicity: Address | None = None
+    """Lists of toxic words: `toxicity200`, an address, a zip file or a folder"""
     check: bool = False
+    """Add the detector of `halluscope check` to natural studies"""
 
 
 class Detector(Section):
     tng_n: Count = 4
+    """Words in an n-gram"""
     tng_threshold: Count = 2
+    """The least excess over the source that is a loop"""
     max_bleu: Bleu = 9
+    """A translation with a higher BLEU is not oscillatory"""
 
 
 class Config(Section):
     note: str | None = None
+    """Text shown under the tables, and at the top of the report"""
     without: Annotated[list[Name], BeforeValidator(as_list)] = []
+    """Models to leave out of every study. A study that has none left is dropped, with those that follow it."""
     languages: dict[Code, LanguageEntry] = {}
+    """By code"""
     models: dict[Name, Model] = {}
+    """By name. Required, unless the config is only for `validation`."""
     datasets: dict[Name, Dataset] = {}
+    """Likewise"""
     studies: dict[Name, StudyEntry] = {}
+    """Likewise"""
     validation: dict[Name, LabelledSet] = {}
+    """Labelled sets by name. Without any, the target `validate` takes the two public ones."""
     calibration: Calibrations | None = None
+    """Needed in a natural study, for each model that has ALTI+ and no thresholds of its own"""
     metrics: Metrics = Metrics()
+    """Which scorers run"""
     detector: Detector = Detector()
+    """What counts as a loop"""
     seed: int = Field(0, ge=0)
+    """For perturbations, samples and the bootstrap"""
 
     @model_validator(mode="after")
     def _has_work(self) -> Self:

@@ -16,7 +16,7 @@ class Jobs(RunJobs):
     # Targets
 
     def results(self) -> list[str]:
-        """Every file under results/ but the provenance. They are all named, so that a missing one is made again."""
+        """Every file under results/ but the provenance and the report's. Naming all has a missing one made again."""
         results = [*self.all_evidence(), *self.checkpoints(), *self.tables(), paths.SUMMARY]
         results += (paths.THRESHOLDS.format(model=model) for model in self.plan.calibrations)
         for study in self.plan.studies:
@@ -203,3 +203,23 @@ class Jobs(RunJobs):
         """Those of some studies, or of all."""
         names = names or tuple(sorted(self.plan.studies))
         return [paths.TABLE.format(study=study, table=table) for study in names for table in self.table_names(study)]
+
+    # Report
+
+    def figure_names(self, study: str) -> list[str]:
+        kind = self.plan.config.studies[study].kind
+        return studies.FIGURES[kind] + ["check_rates"] * (kind == "natural" and self.plan.config.metrics.check)
+
+    def figures(self, study: str) -> list[str]:
+        return [
+            paths.FIGURE.format(study=study, figure=name, format=suffix)
+            for name in self.figure_names(study)
+            for suffix in ("svg", "pdf")
+        ]
+
+    def latex(self, study: str) -> list[str]:
+        names = studies.LATEX[self.plan.config.studies[study].kind]
+        return [paths.LATEX.format(study=study, table=name) for name in names]
+
+    def printed(self) -> list[str]:
+        return [name for study in self.plan.studies for name in (*self.figures(study), *self.latex(study))]

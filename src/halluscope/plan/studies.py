@@ -29,6 +29,27 @@ TABLES = {
     "raunak": SEARCH_TABLES,
     "extractability": ["by_language", "paper"],
 }
+SEARCH_FIGURES = ["rates", "insertions", "oscillations"]
+FIGURES = {
+    "natural": ["rates", "levels", "oscillations", "oscillatory_rates", "alti"],
+    "fallback": ["reversals", "quality", "fallback_oscillations"],
+    "contrast": ["differences"],
+    "perturbation": ["rates", "levels", "oscillations"],
+    "resampling": ["samples"],
+    "lee": SEARCH_FIGURES,
+    "raunak": SEARCH_FIGURES,
+    "extractability": ["extractable"],
+}
+LATEX = {
+    "natural": ["by_resource", "by_side", "by_direction"],
+    "fallback": ["by_kind"],
+    "contrast": ["by_resource"],
+    "perturbation": ["by_resource", "by_direction"],
+    "resampling": ["by_samples"],
+    "lee": ["by_direction"],
+    "raunak": ["by_direction"],
+    "extractability": ["by_language"],
+}
 CANDIDATES, PERTURBED, HALLUCINATED = "{study}@candidates", "{study}@perturbed", "{study}@hallucinated"
 
 

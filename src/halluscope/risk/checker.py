@@ -29,12 +29,12 @@ class Checker:
 
     def __init__(self, direction: Direction, encoder: str | Path | None, toxicity: str | Path | None) -> None:
         self._direction, self._encoder = direction, str(encoder or Metrics().labse)
-        self._lists, self._weights = load_word_lists(str(toxicity or "")), risk_weights()
+        self.lists, self._weights = load_word_lists(str(toxicity or "")), risk_weights()
 
     def check(self, pairs: list[tuple[str, str]]) -> pl.DataFrame:
         rows = pl.DataFrame(pairs, TEXTS, orient="row")
         aligned = self._aligner.align(rows["source"], rows["translation"])
-        return judge(rows.hstack(aligned), self._direction, self._weights, self._lists)
+        return judge(rows.hstack(aligned), self._direction, self._weights, self.lists)
 
     def check_lists(self, sources: Iterable[str | None], translations: Iterable[str | None]) -> pl.DataFrame:
         rows = list(with_texts(_paired(sources, translations), "check", list(TEXTS)))

@@ -24,9 +24,9 @@ FORMULA = re.compile(r"\s*(=|[-+@](?![\d.,]*$))")
 SHEET_ROWS, CELL_CHARACTERS = 2**20 - 1, 2**15 - 1
 
 
-def require_writable(path: Path, inputs: Sequence[Path], rows: int = 0) -> None:
-    if path.suffix.lower() not in WRITERS:
-        raise HalluscopeError(f"{path}: its suffix must be one of {' '.join(WRITERS)}, which picks the format.")
+def require_writable(path: Path, inputs: Sequence[Path], rows: int = 0, also: Sequence[str] = ()) -> None:
+    if path.suffix.lower() not in (suffixes := [*WRITERS, *also]):
+        raise HalluscopeError(f"{path}: its suffix must be one of {' '.join(suffixes)}, which picks the format.")
     if path.is_dir():
         raise HalluscopeError(f"{path} is a folder. Name a file.")
     if path.exists() and any(own.exists() and path.samefile(own) for own in inputs):

@@ -1,6 +1,6 @@
 """The kinds of study. Each joins the stages into its own sentences, tables and summary."""
 
-from halluscope.aggregate.display import listed
+from halluscope.aggregate.display import Table, listed, table
 from halluscope.console import wrapped
 from halluscope.plan.jobs import Jobs
 from halluscope.results import Results
@@ -15,9 +15,9 @@ from halluscope.studies.study import AnyStudy
 
 KINDS: dict[str, type[AnyStudy]] = {
     "natural": Natural,
+    "perturbation": Perturbation,
     "contrast": Contrast,
     "fallback": Fallback,
-    "perturbation": Perturbation,
     "resampling": Resampling,
     "lee": TokenSearch,
     "raunak": TokenSearch,
@@ -30,9 +30,14 @@ def open_study(jobs: Jobs, results: Results, name: str) -> AnyStudy:
 
 
 def summarise(jobs: Jobs, results: Results) -> str:
-    config, parts = jobs.plan.config, []
+    config = jobs.plan.config
+    parts: list[str] = []
     for name, left_out in sorted(jobs.plan.left_out.items()):
-        parts += open_study(jobs, results, name).summary()
+        for part in open_study(jobs, results, name).summary():
+            if isinstance(part, Table):
+                parts += f"Study {name}: {part.title}", table(part.rows, part.show, part.file, part.names)
+            else:
+                parts.append(part)
         if left_out:
             parts.append(
                 wrapped(f"Left out as unsupported: {listed([f'{run.model} {run.direction}' for run in left_out])}.")

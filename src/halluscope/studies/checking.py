@@ -49,12 +49,13 @@ def over_directions(answered: pl.DataFrame, seed: int) -> Cells:
 
 
 def shown(row: Row) -> Row:
+    references = round(float(row[f"{REFERENCE}_rate"] or 0) * int(row["total"]) / 100)
     return {
         "model": row["model"],
         "direction": row["direction"],
-        "flagged": display.out_of(row[f"{PREFIX}hallucinations"], row["total"]),
-        "rate": display.rate(row, prefix=PREFIX),
-        "of human references": display.rate(row, prefix=f"{REFERENCE}_"),
+        "flagged": display.counted(row, f"{PREFIX}hallucinations", VERDICT, of="total"),
+        "rate": display.opens(display.rate(row, prefix=PREFIX), row[f"{PREFIX}hallucinations"], VERDICT),
+        "of human references": display.opens(display.rate(row, prefix=f"{REFERENCE}_"), references, REFERENCE),
     }
 
 

@@ -4,7 +4,7 @@ import polars as pl
 
 from halluscope import paths
 from halluscope.aggregate import display, rates
-from halluscope.aggregate.display import Row
+from halluscope.aggregate.display import Row, Summary
 from halluscope.aggregate.intervals import independent_difference_interval
 from halluscope.aggregate.rates import DECIMALS, Cells
 from halluscope.config.studies import ContrastStudy
@@ -66,12 +66,17 @@ class Contrast(Study[ContrastStudy]):
             cells |= zip(COMPARED[-3:], (round(value, DECIMALS) for value in values), strict=True)
         return cells
 
-    def summary(self) -> list[str]:
-        def show(row: Row) -> Row:
-            names = {name: row[name] for name in ("model", "resource", "directions")}
-            own = {f"in {name}": display.rate(row, prefix=p) for p, name in zip(SIDES, self._studies, strict=True)}
-            ends = {end: row[f"difference_{end}"] for end in ("ci_low", "ci_high")}
-            return names | own | {"difference": display.rate(row | ends, "difference")}
-
+    def summary(self) -> Summary:
         title = f"mean rates in {self.entry.study} less those in {self.entry.against}"
-        return self.shown(title, "by_resource", show) + self.said_of_paper()
+        return [self.shown(title, "by_resource", self._shown_row), *self.said_of_paper()]
+
+    def details(self) -> Summary:
+        return [self.shown("by direction", "by_direction", self._shown_row)]
+
+    def _shown_row(self, row: Row) -> Row:
+        cells: Row = {name: row[name] for name in ("model", "direction", "resource", "directions") if name in row}
+        for prefix, name in zip(SIDES, self._studies, strict=True):
+            rate = display.rate(row, prefix=prefix)
+            cells[f"in {name}"] = display.opens(rate, row[f"{prefix}hallucinations"], "hallucination", of_study=name)
+        ends = {end: row[f"difference_{end}"] for end in ("ci_low", "ci_high")}
+        return cells | {"difference": display.rate(row | ends, "difference")}

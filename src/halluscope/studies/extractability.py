@@ -6,7 +6,7 @@ import polars as pl
 
 from halluscope import paths
 from halluscope.aggregate import display, rates
-from halluscope.aggregate.display import Row
+from halluscope.aggregate.display import Row, Summary
 from halluscope.chat.model import Server
 from halluscope.config.studies import ExtractabilityStudy
 from halluscope.plan.studies import new_sides
@@ -93,10 +93,13 @@ class Extractability(TrialStudy[ExtractabilityStudy]):
             ]
         )
 
-    def summary(self) -> list[str]:
+    def summary(self) -> Summary:
         def show(row: Row) -> Row:
             names = {"model": row["model"], "language": row["language"], "ending": f"{self.entry.ending} {row['unit']}"}
-            return names | {"extractable": display.out_of(row["extractable"], row["total"]), "rate": display.rate(row)}
+            return names | {
+                "extractable": display.counted(row, "extractable", "extractable", of="total"),
+                "rate": display.opens(display.rate(row), row["extractable"], "extractable"),
+            }
 
-        parts = self.shown("sentences whose ending the model recites", "by_language", show, 3)
-        return parts + self.said_of_skipped("by_language", "sentences") + self.said_of_paper()
+        table = self.shown("sentences whose ending the model recites", "by_language", show, 3)
+        return [table, *self.said_of_skipped("by_language", "sentences"), *self.said_of_paper()]

@@ -8,7 +8,7 @@ import polars as pl
 
 from halluscope import paths
 from halluscope.aggregate import display, profiles, rates
-from halluscope.aggregate.display import Row
+from halluscope.aggregate.display import Row, Summary
 from halluscope.aggregate.rates import Cells
 from halluscope.config.studies import FallbackStudy
 from halluscope.console import wrapped
@@ -195,17 +195,7 @@ class Fallback(Study[FallbackStudy]):
         )
         return cells | {status: answered.filter(status=status).height for status in ("empty", "truncated")}
 
-    def summary(self) -> list[str]:
-        def reversal(row: Row) -> Row:
-            names = {
-                "original": row["original"],
-                "fallback": row["model"],
-                "kind": row["kind"],
-                "checks": row["checks"],
-            }
-            gone = display.out_of(row["reversed"], row["total"])
-            return names | {"reversed": gone, "rate": display.rate(row, prefix="reversed_")}
-
+    def summary(self) -> Summary:
         def quality(row: Row) -> Row:
             def change(score: str, decimals: int) -> str:
                 return " to ".join(display.number(row[f"{score}_{when}"], decimals) for when in ("before", "after"))
@@ -214,11 +204,11 @@ class Fallback(Study[FallbackStudy]):
             scores = ({"COMET": change("comet", 3)} if "comet" in self.plan.comets else {}) | {
                 "chrF++": change("chrf", 1)
             }
-            return names | scores | {"oscillatory": display.out_of(row["oscillatory"], row["total"])}
+            return names | scores | {"oscillatory": display.counted(row, "oscillatory", "oscillatory", of="total")}
 
-        parts = self.shown(f"hallucinations of {self.entry.study} that a fallback reverses", "by_kind", reversal, 4)
+        parts = [self.shown(f"hallucinations of {self.entry.study} that a fallback reverses", "by_kind", _reversal, 4)]
         if tried := [row for row in self.stored_rows("by_resource") if row["total"] != "0"]:
-            parts += self.shown("those sentences before and after", "by_resource", quality, 3, tried)
+            parts.append(self.shown("those sentences before and after", "by_resource", quality, 3, tried))
         repaired, remain, half = (
             sum(int(row[name]) for row in self.stored_rows("repairs"))
             for name in ("repaired", "remains", "repaired_without_alti")
@@ -229,3 +219,16 @@ class Fallback(Study[FallbackStudy]):
             *parts,
             wrapped(f"Lines repaired: {repaired}. Hallucinations left: {remain}.{unchecked} See {folder}/."),
         ]
+
+    def details(self) -> Summary:
+        rows = [row for row in self.stored_rows("by_direction") if row["total"] != "0"]
+        return [
+            self.shown(
+                "by direction", "by_direction", lambda row: {"direction": row["direction"]} | _reversal(row), 5, rows
+            )
+        ]
+
+
+def _reversal(row: Row) -> Row:
+    names = {"original": row["original"], "fallback": row["model"], "kind": row["kind"], "checks": row["checks"]}
+    return names | display.reversal_cells(row, **{} if row["kind"] == "all" else {"was": row["kind"]})

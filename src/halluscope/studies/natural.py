@@ -7,7 +7,7 @@ import polars as pl
 
 from halluscope import paths, tables
 from halluscope.aggregate import display, profiles, rates
-from halluscope.aggregate.display import Row
+from halluscope.aggregate.display import Row, Summary
 from halluscope.aggregate.rates import Cells
 from halluscope.config.studies import NaturalStudy
 from halluscope.console import wrapped
@@ -133,21 +133,20 @@ class Natural(Study[NaturalStudy]):
     def correlations(self) -> pl.DataFrame:
         return profiles.correlations(self.table("by_direction"))
 
-    def summary(self) -> list[str]:
-        parts = self.shown("hallucinations by direction", "by_direction", _direction_row)
-        title, levels = self.shown(
-            "by resource level, over the directions that all models share", "by_resource", _level_row
-        )
-        parts += [title, levels if self.stored_rows("by_resource") else "The models share no direction."]
+    def summary(self) -> Summary:
+        levels = self.shown("by resource level, over the directions that all models share", "by_resource", _level_row)
+        parts: Summary = [self.shown("hallucinations by direction", "by_direction", _direction_row)]
+        parts.append(levels if levels.rows else "The models share no direction, so there are no means.")
         if self.plan.config.metrics.check:
-            parts += self.shown("by the detector of `halluscope check`", "by_direction", checking.shown)
-        parts += self.shown("what the translations are like", "traits", lambda row: row, 2, self._trait_rows())
-        return (
-            parts
-            + list(map(wrapped, self._notes()))
-            + self.said_of_skipped("by_direction", "sentences")
-            + self.said_of_paper()
-        )
+            parts.append(self.shown("by the detector of `halluscope check`", "by_direction", checking.shown))
+        parts.append(self.shown("what the translations are like", "traits", dict, 2, traits := self._trait_rows()))
+        if any(str(cell).endswith("+") for row in traits for cell in list(row.values())[2:]):
+            parts.append("A + marks a trait that was measured in only some of the directions.")
+        skipped = self.said_of_skipped("by_direction", "sentences")
+        return [*parts, *map(wrapped, self._notes()), *skipped, *self.said_of_paper()]
+
+    def details(self) -> Summary:
+        return [self.shown("into and out of English", "by_side", lambda row: _level_row(row, "side"))]
 
     def _trait_rows(self) -> list[Row]:
         """Sums over the directions. A trait that was measured in only some of them is marked."""
@@ -156,15 +155,15 @@ class Natural(Study[NaturalStudy]):
             groups.setdefault((row["model"], row["among"]), []).append(row)
         shown = []
         for (model, among), rows in groups.items():
-            cells: Row = {
-                "model": model,
-                "among": among,
-                "total": sum(int(r["total"]) for r in rows if r["trait"] == "copy"),
-            }
-            for trait in profiles.TRAITS[1:]:
+            kinds = [] if among == profiles.ALL else ["hallucination"]
+            total = sum(int(row["total"]) for row in rows if row["trait"] == "copy")
+            cells: Row = {"model": model, "among": among}
+            cells["total"] = display.opens(str(total), total, *kinds) if kinds else total
+            for trait in (trait for trait in profiles.TRAITS[1:] if self.plan.word_lists or "toxic" not in trait):
                 counts = [row["count"] for row in rows if row["trait"] == trait]
-                total = f"{sum(map(int, filter(None, counts)))}{'' if all(counts) else '+'}" if any(counts) else None
-                cells |= {trait.replace("_", " "): total} if self.plan.word_lists or "toxic" not in trait else {}
+                count = sum(map(int, filter(None, counts)))
+                said = display.opens(f"{count}{'' if all(counts) else '+'}", count, trait, *kinds)
+                cells[trait.replace("_", " ")] = said if any(counts) else None
             shown.append(cells)
         return shown
 
@@ -212,22 +211,17 @@ def _other_scorer(model: str, settings: Aggregation) -> str | None:
 
 
 def _direction_row(row: Row) -> Row:
-    return {
+    return display.direction_row(row, "flagged") | {
         "model": _model(row),
-        "direction": row["direction"],
-        "flagged": display.out_of(row["hallucinations"], row["total"]),
-        "rate": display.rate(row),
-        "oscillatory": row["oscillatory"],
-        "detached": row["detached"],
-        "skipped": row["skipped"],
+        **{kind: display.counted(row, kind, kind) for kind in ("oscillatory", "detached", "skipped")},
         "BLEU": display.number(row["bleu"], 1),
         "chrF++": display.number(row["chrf"], 1),
     }
 
 
-def _level_row(row: Row) -> Row:
-    oscillations = {"oscillatory rate": display.rate(row, "mean_rate", "oscillatory_")}
-    return display.level_row(row) | {"model": _model(row)} | oscillations
+def _level_row(row: Row, level: str = "resource") -> Row:
+    loops = display.opens(display.rate(row, "mean_rate", "oscillatory_"), row["oscillatory"], "oscillatory")
+    return display.level_row(row, level) | {"model": _model(row), "oscillatory rate": loops}
 
 
 def _model(row: Row) -> str:

@@ -1,12 +1,12 @@
 """Hallucinations under perturbation: section 4 of Guerreiro et al. 2023."""
 
-from collections import defaultdict
+from collections import Counter, defaultdict
 
 import polars as pl
 
 from halluscope import paths
 from halluscope.aggregate import display, rates
-from halluscope.aggregate.display import Row
+from halluscope.aggregate.display import Row, Summary
 from halluscope.config.studies import PerturbationStudy
 from halluscope.console import wrapped
 from halluscope.detect.verdicts import join_scores, judge, read_answers
@@ -150,37 +150,38 @@ class Perturbation(Study[PerturbationStudy]):
         own = self.entry.model_dump(include={"candidate_share", "candidate_bleu", "hallucination_bleu"})
         return super().thresholds().with_columns(**own)
 
-    def summary(self) -> list[str]:
-        parts = self.shown(
-            "hallucinations under perturbation, among pairs of candidate and perturbation",
-            "by_direction",
-            _direction_row,
-        )
+    def summary(self) -> Summary:
+        title = "hallucinations under perturbation, among pairs of candidate and perturbation"
+        parts: Summary = [self.shown(title, "by_direction", _direction_row)]
         if self.stored_rows("by_resource"):
-            parts += self.shown(
-                "by resource level, over the directions that the choosing models share",
-                "by_resource",
-                display.level_row,
-            )
+            title = "by resource level, over the directions that the choosing models share"
+            parts.append(self.shown(title, "by_resource", display.level_row))
         if any(row["total"] != "0" for row in self.stored_rows("by_direction")):
-            parts += self.shown("by model", "by_model", lambda row: row, 1, self._model_rows())
-            parts += self.shown_kinds()
-        parts += map(wrapped, self._notes())
-        return parts + self.said_of_skipped("by_direction", "pairs") + self.said_of_paper()
+            parts += self.shown("by model", "by_model", dict, 1, self._model_rows()), self.shown_kinds()
+        skipped = self.said_of_skipped("by_direction", "pairs")
+        return [*parts, *map(wrapped, self._notes()), *skipped, *self.said_of_paper()]
+
+    def details(self) -> Summary:
+        def show(row: Row) -> Row:
+            return {"perturbation": row["perturbation"]} | display.direction_row(row, "flagged")
+
+        return [self.shown("by perturbation", "by_perturbation", show, 3)]
 
     def _model_rows(self) -> list[Row]:
-        sums: dict[tuple[str, str, str], int] = defaultdict(int)
+        sums: dict[tuple[str, str], Counter[str]] = defaultdict(Counter)
         for row in self.stored_rows("by_perturbation"):
-            for column in "hallucinations", "total":
-                sums[row["model"], row["perturbation"], column] += int(row[column])
+            sums[row["model"], row["perturbation"]].update(
+                {name: int(row[name]) for name in ("hallucinations", "total")}
+            )
+
+        def flagged(model: str, name: str) -> object:
+            return display.counted(sums[model, name], "hallucinations", "hallucination", of="total", perturbation=name)
+
         return [
-            {"model": (model := row["model"])}
+            {"model": row["model"]}
+            | {name: flagged(row["model"], name) for name in self.entry.all_perturbations}
             | {
-                name: display.out_of(sums[model, name, "hallucinations"], sums[model, name, "total"])
-                for name in self.entry.all_perturbations
-            }
-            | {
-                "natural too": row["natural"] and display.out_of(row["natural"], row["hallucinations"]),
+                "natural too": row["natural"] and display.counted(row, "natural", "natural", of="hallucinations"),
                 "correlation": display.number(row["correlation"], 3),
             }
             for row in self.stored_rows("by_model")
@@ -210,6 +211,8 @@ class Perturbation(Study[PerturbationStudy]):
 
 
 def _direction_row(row: Row) -> Row:
-    affected = display.out_of(row["affected_candidates"], row["candidates"])
-    scores = {"BLEU": display.number(row["bleu"], 1)}
-    return display.direction_row(row, "flagged") | {"candidates affected": affected, "skipped": row["skipped"]} | scores
+    return display.direction_row(row, "flagged") | {
+        "candidates affected": display.counted(row, "affected_candidates", "hallucination", of="candidates"),
+        "skipped": display.counted(row, "skipped", "skipped"),
+        "BLEU": display.number(row["bleu"], 1),
+    }

@@ -6,7 +6,7 @@ from functools import cached_property
 import polars as pl
 
 from halluscope.aggregate import display, rates
-from halluscope.aggregate.display import Row
+from halluscope.aggregate.display import Row, Summary
 from halluscope.config.studies import ResamplingStudy
 from halluscope.console import wrapped
 from halluscope.score.lexical import sentence_bleu
@@ -105,17 +105,24 @@ class Resampling(TrialStudy[ResamplingStudy]):
         chats = self.verdicts.filter(ANSWERED, pl.col("model").is_in(self.plan.models("chat")))
         return [model for model, own in self.by_each_model(chats) if own.height and own["identical"].all()]
 
-    def summary(self) -> list[str]:
+    def summary(self) -> Summary:
         def show(row: Row) -> Row:
-            gone = {
-                "reversed": display.out_of(row["reversed"], row["total"]),
-                "rate": display.rate(row, prefix="reversed_"),
-            }
-            return {"model": row["model"], "within samples": row["samples"]} | gone
+            names = {"model": row["model"], "within samples": row["samples"]}
+            return names | display.reversal_cells(row, within=row["samples"])
 
         title = f"hallucinations of {self.entry.study} that go away, at temperature {self.entry.temperature:g}"
         notes = [
             wrapped(f"No rate for {model}: each sample is its hallucination again, so its server may not be sampling.")
             for model in self._not_sampling
         ]
-        return self.shown(title, "by_samples", show, 1) + notes + self.said_of_skipped("by_direction", "hallucinations")
+        return [
+            self.shown(title, "by_samples", show, 1),
+            *notes,
+            *self.said_of_skipped("by_direction", "hallucinations"),
+        ]
+
+    def details(self) -> Summary:
+        def show(row: Row) -> Row:
+            return {"model": row["model"], "direction": row["direction"]} | display.reversal_cells(row)
+
+        return [self.shown(f"by direction, within {self.entry.samples} samples", "by_direction", show)]

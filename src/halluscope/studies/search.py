@@ -7,7 +7,7 @@ import polars as pl
 
 from halluscope import paths
 from halluscope.aggregate import display, rates
-from halluscope.aggregate.display import Row
+from halluscope.aggregate.display import Row, Summary
 from halluscope.chance import Chance
 from halluscope.config.studies import Pool, Position, Search
 from halluscope.errors import at
@@ -157,9 +157,9 @@ class TokenSearch(TrialStudy[Search]):
     def by_kind(self) -> pl.DataFrame:
         return self.kind_counts(self.verdicts.unique(["model", "direction", "id", "token_id", "position"]))
 
-    def summary(self) -> list[str]:
+    def summary(self) -> Summary:
         def totals(row: Row) -> Row:
-            return {"insertions": display.out_of(row["total_hallucinations"], row["insertions"])}
+            return {"insertions": display.counted(row, "total_hallucinations", "hallucination", of="insertions")}
 
         def margin(row: Row) -> Row:
             return {name: row[name] for name in ("model", "direction", "pool", "position")} | whole(row)
@@ -167,13 +167,13 @@ class TokenSearch(TrialStudy[Search]):
         def whole(row: Row) -> Row:
             return display.direction_row(row, "sentences") | totals(row)
 
-        parts = self.shown("sentences that one inserted token can make hallucinate", "by_direction", whole)
+        parts = [self.shown("sentences that one inserted token can make hallucinate", "by_direction", whole)]
         if margins := [
             row for row in self.stored_rows("by_insertion") if (row["pool"], row["position"]).count(ALL) == 1
         ]:
-            parts += self.shown("by pool and by position", "by_insertion", margin, 4, margins)
+            parts.append(self.shown("by pool and by position", "by_insertion", margin, 4, margins))
         why = f"A sentence is searched if its translation has an adjusted BLEU over {self.entry.candidate_score:g}."
-        return parts + self.shown_kinds() + self.said_of_skipped("by_direction", "sentences", why)
+        return [*parts, self.shown_kinds(), *self.said_of_skipped("by_direction", "sentences", why)]
 
 
 def _with_all(names: list[Pool] | list[Position]) -> list[str]:

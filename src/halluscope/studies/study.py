@@ -10,7 +10,7 @@ import polars as pl
 
 from halluscope import paths
 from halluscope.aggregate import display, rates
-from halluscope.aggregate.display import Row
+from halluscope.aggregate.display import Row, Summary, Table
 from halluscope.aggregate.paper import beside_paper
 from halluscope.aggregate.rates import Cells, table_of
 from halluscope.console import wrapped
@@ -54,8 +54,12 @@ class Study[Entry](ABC):
         """Every row with its verdicts, in the columns of SENTENCES."""
 
     @abstractmethod
-    def summary(self) -> list[str]:
+    def summary(self) -> Summary:
         """Paragraphs and tables for a person, from the stored tables."""
+
+    def details(self) -> Summary:
+        """What the report shows besides."""
+        return []
 
     def table(self, name: str) -> pl.DataFrame:
         if name not in self._tables:
@@ -147,21 +151,19 @@ class Study[Entry](ABC):
 
     def shown(
         self, title: str, table: str, show: Callable[[Row], Row], names: int = 2, rows: list[Row] | None = None
-    ) -> list[str]:
+    ) -> Table:
         file = paths.TABLE.format(study=self.name, table=table)
-        return [
-            f"Study {self.name}: {title}",
-            display.table(self.stored_rows(table) if rows is None else rows, show, file, names),
-        ]
+        return Table(title, file, self.stored_rows(table) if rows is None else rows, show, names)
 
-    def shown_kinds(self) -> list[str]:
+    def shown_kinds(self) -> Table:
         rows = self.stored_rows("by_kind")
         kinds = [kind for kind in KINDS if any(row[kind] is not None for row in rows)]
-        return self.shown(
-            "kinds of hallucination",
-            "by_kind",
-            lambda row: {name.replace("_", " "): row[name] for name in ("model", "direction", *kinds)},
-        )
+
+        def show(row: Row) -> Row:
+            counts = {kind.replace("_", " "): display.counted(row, kind, kind) for kind in kinds}
+            return {"model": row["model"], "direction": row["direction"]} | counts
+
+        return self.shown("kinds of hallucination", "by_kind", show)
 
     def said_of_paper(self) -> list[str]:
         if not (rows := self.stored_rows("paper")):
