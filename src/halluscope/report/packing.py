@@ -2,6 +2,7 @@
 
 import gzip
 from base64 import b64encode
+from bisect import bisect_left
 from collections.abc import Iterable, Mapping
 from typing import Any, NamedTuple
 
@@ -37,9 +38,8 @@ def pack(shelves: Mapping[str, Shelf]) -> Packed:
     """Cards of the highest `rank` are left out until the rest fit."""
     ranks = sorted(card["rank"] for shelf in shelves.values() for own in shelf.cards.values() for card in own)
     end = ranks[-1] + 1 if ranks else 0
-    while (size := _size(packed := _pack(shelves, end))) > MOST_BYTES and end:
-        ranks = [rank for rank in ranks if rank < end]
-        end = ranks[int(0.95 * len(ranks) * MOST_BYTES / size)]
+    while (size := _size(packed := _pack(shelves, end))) > MOST_BYTES and (held := bisect_left(ranks, end)):
+        end = ranks[int(0.95 * held * MOST_BYTES / size)]
     return packed
 
 

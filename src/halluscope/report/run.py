@@ -3,6 +3,7 @@
 import json
 import re
 from collections import Counter
+from math import inf
 from pathlib import Path
 from typing import NamedTuple
 
@@ -48,7 +49,7 @@ def write_report(results: Results) -> None:
     studies = [open_study(jobs, results, name) for kind in KINDS for name in provenance.of_kind(kind)]
     rows = {study.name: selected(study) for study in studies}
     ranks = pl.concat(own["rank"] for own in rows.values()).sort()
-    end = ranks[packing.MOST_CARDS] if len(ranks) > packing.MOST_CARDS else ranks.len() * 100
+    end = ranks[packing.MOST_CARDS] if len(ranks) > packing.MOST_CARDS else inf
     packed = packing.pack({study.name: _shelf(study, rows[study.name], end) for study in studies})
     sections = [
         Section(study, at_a_glance(study), _draw(study), _skipped(study, rows[study.name]), _as_stored(study))
@@ -72,7 +73,7 @@ def write_report(results: Results) -> None:
     write_text(results.path(paths.REPORT), page)
 
 
-def _shelf(study: AnyStudy, rows: pl.DataFrame, end: int) -> Shelf:
+def _shelf(study: AnyStudy, rows: pl.DataFrame, end: float) -> Shelf:
     elsewhere = f"Every row is in {paths.SENTENCES.format(study=study.name)}."
     totals = Counter(map(tuple, rows["tags"].to_list()))
     return Shelf(study_cards(study, rows.filter(pl.col("rank") < end)), totals, limits(study), elsewhere)

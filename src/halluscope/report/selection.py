@@ -11,7 +11,7 @@ VERDICTS = ["hallucination", "oscillatory", "detached", "check_hallucination", "
 VERDICTS += ["not_reversed"]
 DESCRIPTIONS = [*TRAITS[1:], "check_reference", "skipped"]
 NAMES = ["model", "original", "direction", "perturbation", "position", "language"]
-LATER = 10  # How much sooner a row with no verdict against it is left out of a full page
+LATER = 2**32  # Rows that only have a trait, or were skipped, rank after all others.
 
 
 def stored(study: AnyStudy) -> pl.LazyFrame:
@@ -58,7 +58,7 @@ def selected(study: AnyStudy) -> pl.DataFrame:
         rows.filter(pl.any_horizontal(*kinds.values()))
         .with_columns(tags=tags.list.drop_nulls(), judged=judged)
         .with_columns(rank=pl.int_range(pl.len()).over("model", "direction", "judged"))
-        .with_columns(rank=pl.when("judged").then("rank").otherwise(LATER * pl.col("rank")))
+        .with_columns(rank=pl.when("judged").then("rank").otherwise(LATER + pl.col("rank")))
         .collect()
     )
 
