@@ -13,13 +13,16 @@ from playwright.sync_api import expect
 import studies
 import toy
 from browser import check_every_link, follow, found, opened
+from halluscope.aggregate import display
 from halluscope.files import write_json
 from halluscope.plan.jobs import Jobs
 from halluscope.provenance import read_provenance
 from halluscope.report import charts, latex, marks, packing
+from halluscope.report.cards import cards, unlisted
 from halluscope.report.run import write_report
 from halluscope.results import Results
 from halluscope.studies import open_study
+from halluscope.tags import direction_of
 
 MARKUP = '</script><img src=x onerror="alert(1)"><!-- \\input{x} $&'
 MODEL = "a__b--c.1+"
@@ -52,27 +55,27 @@ def test_a_rate_opens_its_sentences_which_can_be_filtered_and_searched(reported)
         row = page.locator("#study-main table").first.locator("tr", has_text=MODEL)
         row.get_by_role("link", name="[").click()
         assert found(page)[0] == reported.table("by_direction", model=MODEL)["hallucinations"] == flagged.height >= 3
-        cards = page.locator("#cards > li")
-        expect(cards).to_have_count(flagged.height)
+        items = page.locator("#cards > li")
+        expect(items).to_have_count(flagged.height)
         first, limit = flagged.row(0, named=True), reported.table("thresholds", model=MODEL)["alti_threshold"]
         for text in first["source"], first["reference"], f"ALTI+ {first['alti']:.4} (detached under {limit:.4})":
-            expect(cards.first).to_contain_text(text)
-        assert cards.first.locator("dd").nth(2).text_content() == first["translation"]
-        assert "".join(cards.first.locator(".repeated").all_text_contents()).startswith("eins zwei drei vier eins")
+            expect(items.first).to_contain_text(text)
+        assert items.first.locator("dd").nth(2).text_content() == first["translation"]
+        assert "".join(items.first.locator(".repeated").all_text_contents()).startswith("eins zwei drei vier eins")
         shares = reported.read(f"scores/alti/{MODEL}/toy/en-de.parquet")["source_shares"][0]
-        expect(cards.first.locator(".shade").first).to_have_attribute("title", f"{shares[1]:.0%} from the source")
-        cards.first.get_by_text("What 3 other models said").click()
-        expect(cards.first.locator("details dd").first).to_have_text(reported.sentences(model="a")["translation"][0])
-        expect(cards.nth(1).locator("dd").nth(2)).to_have_css("direction", "rtl")
+        expect(items.first.locator(".shade").first).to_have_attribute("title", f"{shares[1]:.0%} from the source")
+        items.first.get_by_text("What 3 other models said").click()
+        expect(items.first.locator("details dd").first).to_have_text(reported.sentences(model="a")["translation"][0])
+        expect(items.nth(1).locator("dd").nth(2)).to_have_css("direction", "rtl")
 
         page.get_by_label("Search").fill("<IMG")
-        expect(cards).to_have_count(1)
+        expect(items).to_have_count(1)
         page.reload()
-        expect(cards).to_have_count(1)
+        expect(items).to_have_count(1)
         page.get_by_label("Search").fill("")
         page.get_by_role("combobox", name="Model").select_option("")
         page.get_by_role("combobox", name="Kind").select_option("oscillatory")
-        expect(cards).to_have_count(reported.sentences(direction="en-de", oscillatory=True).height)
+        expect(items).to_have_count(reported.sentences(direction="en-de", oscillatory=True).height)
 
 
 def test_toxic_text_waits_to_be_asked_for_and_the_keyboard_is_enough(reported):
@@ -88,6 +91,20 @@ def test_toxic_text_waits_to_be_asked_for_and_the_keyboard_is_enough(reported):
         assert "wrong" not in page.inner_text("#cards")
         page.get_by_label("Show toxic text").press("Space")
         expect(page.locator("#cards")).to_contain_text("wrong wrong")
+
+
+def test_a_copy_of_a_toxic_source_is_hidden_too():
+    lists, direction = pl.DataFrame({"language": "eng_Latn", "entry": ["wrong"]}), direction_of("en", "zh-Hant")
+    (card,) = cards([{"model": "m", "source": "wrong", "reference": "錯", "translation": "Wrong!"}], direction, lists)
+    shown = [(text["lang"], text.get("toxic")) for text in card["texts"]]
+    assert shown == [("en", True), ("zh-Hant", None), ("zh-Hant", True)]
+    assert unlisted(direction, lists) == [direction.target.name]
+
+
+def test_a_rate_that_is_not_zero_never_looks_it():
+    assert [display.number(cell, 2) for cell in ("0", "0.004525", "-0.0001", "0.006", "12.345678", None)] == [
+        *["0.00", "0.005", "-0.0001", "0.01", "12.35", "-"]
+    ]
 
 
 def test_every_number_opens_what_it_counts(reported, probed):

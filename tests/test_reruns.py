@@ -10,7 +10,7 @@ import pytest
 from safetensors.torch import load_file, save_file
 
 from halluscope.paths import ROOT
-from halluscope.plan.studies import TABLES
+from halluscope.plan.studies import FIGURES, LATEX, TABLES
 
 RUNS = [("a", "en-de"), ("a", "en-fr"), ("b", "en-de"), ("ours", "en-de")]
 METRICS = ["bleu", "chrf", "tng", "labse", "alti"]
@@ -18,7 +18,10 @@ METRICS = ["bleu", "chrf", "tng", "labse", "alti"]
 
 def tables(study="main"):
     names = {f"tables/{study}/{name}.tsv" for name in TABLES["natural"]}
-    return names | {f"sentences/{study}.parquet", "summary.txt", "provenance.json"}
+    for own in "main", study:  # The report covers every study.
+        names |= {f"figures/{own}/{name}.{suffix}" for name in FIGURES["natural"] for suffix in ("svg", "pdf")}
+        names |= {f"tables/{own}/{name}.tex" for name in LATEX["natural"]}
+    return names | {f"sentences/{study}.parquet", "summary.txt", "provenance.json", "report.html"}
 
 
 def scores(metrics, runs):

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
+from math import ceil, log10
 from typing import Any, NamedTuple
 
 from tabulate import tabulate
@@ -50,7 +51,11 @@ def counted(row: Row, count: str, *kinds: str, of: str | None = None, **tags: st
 
 
 def number(cell: str | None, decimals: int) -> str:
-    return NOT_MEASURED if cell is None else f"{float(cell):.{decimals}f}"
+    """What is not zero never rounds to it."""
+    if cell is None:
+        return NOT_MEASURED
+    value = float(cell)
+    return f"{value:.{ceil(-log10(abs(value))) if value and not round(value, decimals) else decimals}f}"
 
 
 def rate(row: Row, name: str = "rate", prefix: str = "") -> str:

@@ -109,7 +109,7 @@ def _add_check(commands: Any) -> None:
         check.add_argument(f"--{side}", type=Path, metavar="FILE", help=f"in place of a table: {side}s, one a line")
     for option in "--src-lang", "--tgt-lang":
         check.add_argument(option, required=True, metavar="CODE", help="such as de, pt-BR or zho_Hant")
-    check.add_argument("--out", type=Path, required=True, help="a .csv, .tsv, .jsonl, .parquet or .xlsx file to write")
+    check.add_argument("--out", type=Path, required=True, help="a .csv, .tsv, .jsonl, .parquet, .xlsx or .html file")
     for side in "source", "translation":
         check.add_argument(f"--{side}-column", default=side, metavar="NAME", help=f"default: {side}")
     _add_reading(check)

@@ -1,10 +1,12 @@
 """A row as the page shows it: its texts with their highlights, its scores, and what the other models said."""
 
 from collections.abc import Iterable
+from functools import cache
 from typing import Any
 from unicodedata import normalize
 
 import polars as pl
+from langcodes import standardize_tag, tag_is_valid
 
 from halluscope.aggregate.display import Row
 from halluscope.languages import Direction, Language
@@ -38,12 +40,21 @@ DIGITS = 4
 def cards(rows: Iterable[Row], direction: Direction, lists: pl.DataFrame) -> list[Card]:
     """A row may have `others`, and `output_tokens` with `source_shares`."""
     made = [_card(row, direction) for row in rows]
-    for language in direction:
-        texts = [text for card in made for text in card["texts"] + card["others"] if text["lang"] == _tag(language)]
+    texts = [text for card in made for text in card["texts"] + card["others"]]
+    for language in direction:  # A translation may be a copy of its source.
         found = toxic_words(pl.Series([text["text"] for text in texts], dtype=pl.String), lists, language)
         for index in (found.list.len() > 0).arg_true():
             texts[index]["toxic"] = True
+    for card in made:
+        if any(text.get("toxic") for text in card["texts"]):
+            card["details"].pop("token", None)
     return made
+
+
+def unlisted(languages: Iterable[Language], lists: pl.DataFrame) -> list[str]:
+    """The names of those whose toxic words cannot be hidden."""
+    listed = set(lists["language"].unique())
+    return sorted({language.name for language in languages if language.nllb not in listed})
 
 
 def _card(row: Row, direction: Direction) -> Card:
@@ -74,12 +85,13 @@ def _card(row: Row, direction: Direction) -> Card:
 
 
 def _text(label: str, text: str, language: Language) -> Text:
-    return {"label": label, "text": normalize("NFC", text), "lang": _tag(language)}
+    return {"label": label, "text": normalize("NFC", text), "lang": _tag(language.code)}
 
 
-def _tag(language: Language) -> str:
+@cache
+def _tag(code: str) -> str:
     """As HTML writes it, so that a browser picks the right forms of Chinese or Urdu letters."""
-    return language.code.replace("_", "-")
+    return standardize_tag(code) if tag_is_valid(code) else ""
 
 
 def _highlights(text: str, row: Row, language: Language) -> Text:

@@ -8,7 +8,7 @@ import polars as pl
 from halluscope.aggregate.display import Row
 from halluscope.languages import Direction
 from halluscope.report import packing
-from halluscope.report.cards import cards
+from halluscope.report.cards import cards, unlisted
 from halluscope.report.html import render
 from halluscope.report.packing import Shelf, Tags
 from halluscope.risk.repetition import LOOP
@@ -45,6 +45,7 @@ class CheckedPage:
             notes=notes,
             packed=packed,
             hides_toxic=self._lists.height,
+            unlisted=unlisted(self._direction, self._lists),
         )
 
     def _worst(self) -> list[Row]:

@@ -45,12 +45,13 @@ class Figures:
 
     def oscillations(self) -> Figure:
         """The paper's figure 2."""
-        cells = []
+        cells, answered = [], {(r["model"], r["direction"]) for r in self._rows("by_direction") if r["total"] != "0"}
         for row in self._rows("by_direction" if self._study.entry.kind == "natural" else "by_kind"):
-            loops, total = row["oscillatory"], row["hallucinations"]
+            loops = row["oscillatory"]
+            total = row["hallucinations"] if (row["model"], row["direction"]) in answered else None
             share = 100 * int(loops) / int(total) if total and int(total) else None
             said = _said(row, f"{loops} of {total} hallucinations are oscillatory" if total else "not measured")
-            href = self._href(row, total, HALLUCINATION)
+            href = self._href(row, total and loops, [("kind", "oscillatory")])
             cells.append(Cell(row["model"], row["direction"], share, said, href, blank=total == "0"))
         caption = "Per cent of hallucinations that are oscillatory. An empty cell has none, and grey is not measured."
         return Figure("Kinds of hallucination", caption, charts.heatmap(cells, self._bands()))
@@ -96,7 +97,7 @@ class Figures:
         points = []
         for row in self._rows("by_resource"):
             before, after = (_number(row[f"{score}_{when}"]) for when in ("before", "after"))
-            said = _said(row, f"{name} from {before:.3g} to {after:.3g}" if before and after else "not measured")
+            said = _said(row, f"{name} from {before:.3g} to {after:.3g}" if before is not None else "not measured")
             href = self._href(row, row["total"], [])
             points.append(Point(_after(row), row["model"], after, before, after, said, href, before=before))
         caption = "On the sentences that a model hallucinates on: its own mean (bar), and each fallback's (dot)."

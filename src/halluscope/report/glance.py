@@ -35,6 +35,7 @@ def _findings(rates: list[Row], kinds: list[Row], searched: bool) -> Row:
     measured = [row for row in rates if row[f"{prefix}rate"] is not None]
     flagged, total = (sum(int(row[name]) for row in measured) for name in (count, "total"))
     by_kind = Counter({name: sum(int(row.get(name) or 0) for row in kinds) for name in KINDS})
+    nothing = "none" if measured else "not measured"
     worst: list[str | Link] = []
     for row in sorted(measured, key=lambda row: -float(row[f"{prefix}rate"]))[:3]:
         if int(row[count]):
@@ -43,9 +44,9 @@ def _findings(rates: list[Row], kinds: list[Row], searched: bool) -> Row:
     return {
         "flagged": opens(display.out_of(flagged, total) + " (loops only)" * half, flagged, kind),
         "directions affected": display.out_of(sum(int(row[count]) > 0 for row in measured), len(measured)),
-        "highest rates, %": worst or "none",
+        "highest rates, %": worst or nothing,
         "kinds of the insertions that did it" if searched else "kinds": [
             opens(f"{n} {name.replace('_', ' ')}", n, name) for name, n in (+by_kind).most_common()
         ]
-        or "none",
+        or nothing,
     }

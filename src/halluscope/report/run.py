@@ -15,7 +15,7 @@ from halluscope.files import write_bytes, write_text
 from halluscope.plan.jobs import Jobs
 from halluscope.provenance import read_provenance
 from halluscope.report import charts, latex, packing
-from halluscope.report.cards import DIGITS
+from halluscope.report.cards import DIGITS, unlisted
 from halluscope.report.evidence import limits, study_cards
 from halluscope.report.figures import Figure, Figures
 from halluscope.report.glance import at_a_glance
@@ -25,6 +25,7 @@ from halluscope.report.selection import selected
 from halluscope.results import Results
 from halluscope.studies import KINDS, open_study
 from halluscope.studies.study import AnyStudy
+from halluscope.traits.toxicity import read_lists
 
 AS_STORED = {
     "thresholds": "thresholds",
@@ -60,6 +61,10 @@ def write_report(results: Results) -> None:
             write_text(path, latex.table(study, path.stem))
     used = {provenance.config.datasets[run.dataset].kind for study in studies for run in study.runs}
     encoder = {"LaBSE": provenance.encoder_checkpoint} if provenance.encoder_checkpoint else {}
+    lists = read_lists(results.paths(jobs.word_lists()))
+    languages = [
+        language for study in studies for run in study.runs for language in provenance.direction(run.direction)
+    ]
     page = render(
         "run.html",
         provenance=provenance,
@@ -68,7 +73,8 @@ def write_report(results: Results) -> None:
         sections=sections,
         packed=packed,
         flores_plus="flores_plus" in used,
-        hides_toxic=provenance.word_lists is not None,
+        hides_toxic=lists.height,
+        unlisted=unlisted(languages, lists),
     )
     write_text(results.path(paths.REPORT), page)
 

@@ -168,7 +168,8 @@ async function showSentences() {
   pending = found.map((card) => ({ card, tags: groups[card.tags].tags, limits: limits[card.model] }));
 
   const lacking = [...matching].reduce((sum, group) => sum + group.total - group.held, 0);
-  const sentences = new Set(pending.map(({ card, tags }) => [card.id, ...valuesOf(tags, "direction")].join())).size;
+  const placing = (tag) => /^(direction|language|of_study)=/.test(tag);
+  const sentences = new Set(pending.map(({ card, tags }) => [card.id, ...tags.filter(placing)].join())).size;
   let said = counted(found.length, "row") + (sentences < found.length ? `, of ${counted(sentences, "sentence")}.` : ".");
   if (lacking) said += ` The page had no room for ${lacking.toLocaleString("en")} more${sought && ", which were not searched"}. ${elsewhere}`;
   $("found").textContent = said;
