@@ -19,7 +19,7 @@ def main():
     texts = read_flores(options.flores, "devtest")
     rows = aligned(pl.DataFrame(pairs(texts, range(0, len(texts["en"]), options.every))))
     rows = judged(rows, risk_weights(), options.toxicity)
-    shares = (100 * pl.col("hallucination", *REASONS).mean()).round(3)
+    shares = (pl.col("hallucination", *REASONS).mean() * 100).round(3)
     print(f"Per cent of {rows.height:,} pairs, between English and {len(texts) - 1} languages", rows.select(shares))
     language = pl.col("direction").str.replace("^en-|-en$", "")
     print(rows.group_by(language=language).agg(shares).sort("hallucination", descending=True).head())

@@ -18,7 +18,7 @@ RESUME = "The same command resumes the run."
 
 
 class Narrator(logging.Filter):
-    """Lets through Snakemake's count of steps, and any warning or error that it cannot put better."""
+    """Counts the steps, and lets through any warning or error that it cannot put better."""
 
     def __init__(self, folder: Path) -> None:
         super().__init__()
@@ -50,8 +50,10 @@ class Narrator(logging.Filter):
             self.explained = self._silent = True
         elif "CalledProcessError" in message:  # It quotes the job's whole command. The job's own event follows.
             self._explaining = bool(re.search(rf"exit status {USER_ERROR}\b", message))
+        elif event == "progress" and not self.explained:
+            _say(f"{record.done} of {record.total} steps done")
         else:
-            return record.levelno >= logging.WARNING or (event == "progress" and not self.explained)
+            return record.levelno >= logging.WARNING
         return False
 
     def _reason_to_stop(self, message: str) -> str | None:
@@ -91,4 +93,5 @@ def _cause_in(log: Path) -> str:
 
 
 def _say(line: str) -> None:
-    print(line, file=sys.stderr, flush=True)
+    """In one write, or a job's output could come between the line and its end."""
+    print(f"{line}\n", end="", file=sys.stderr, flush=True)

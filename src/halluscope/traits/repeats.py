@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from fractions import Fraction
+from functools import cache, partial
 
 import polars as pl
 
@@ -10,6 +11,8 @@ from halluscope.words import plain
 
 NEAR, DIFFERENT = Fraction(4, 5), Fraction(1, 2)
 """Shares of two texts' distinct words that both have: at least the first, or under the second."""
+Sentence = tuple[frozenset[int], frozenset[int]]
+"""The words of its source and of its reference."""
 
 
 def repeats(rows: pl.DataFrame, direction: Direction) -> pl.DataFrame:
@@ -24,26 +27,33 @@ def repeats(rows: pl.DataFrame, direction: Direction) -> pl.DataFrame:
     pairs = _near_pairs(groups)
     involved = rows.with_row_index()[[row for group in pairs["group"].unique() for row in members[group]]]
     sides = _words(involved["source"], direction.source), _words(involved["reference"], direction.target)
-    words = {row: [set(own) for own in both] for row, *both in pl.DataFrame([involved["index"], *sides]).iter_rows()}
-
-    def differ(one: int, other: int) -> bool:
-        both = zip(words[one], words[other], strict=True)
-        return ids[one] != ids[other] and all(len(a & b) < DIFFERENT * len(a | b) for a, b in both if a | b)
-
+    # A sentence with no words is like no other.
+    words = {
+        row: (frozenset(source), frozenset(reference)) if source or reference else (frozenset([-ids[row]]), frozenset())
+        for row, source, reference in pl.DataFrame([involved["index"], *sides]).iter_rows()
+    }
     within: list[int | None] = [None] * rows.height
     across = within.copy()
     for group, near in pairs.group_by("group").agg(pl.col("group_right").sort()).iter_rows():
-        by_model = defaultdict(list)
+        by_model: dict[str, dict[Sentence, int]] = defaultdict(dict)  # Of sentences with the same words, one will do.
         for other in (other for neighbour in near for other in members[neighbour]):
-            by_model[models[other]].append(other)
-        for row in members[group]:
-            for model, others in by_model.items():
+            by_model[models[other]].setdefault(words[other], other)
+        for model, others in by_model.items():
+            first = cache(partial(_first_different, others))
+            for row in members[group]:
                 found = within if model == models[row] else across
-                found[row] = found[row] if found[row] is not None else next((o for o in others if differ(row, o)), None)
+                found[row] = first(words[row]) if found[row] is None else found[row]
     own, theirs = (pl.Series(found, dtype=pl.UInt32) for found in (within, across))
     names = rows.select(pl.format("{} {}", "model", "id")).to_series().gather(own.fill_null(theirs))
     elsewhere = theirs.is_not_null() if len(set(models)) > 1 else None
     return pl.DataFrame({"repeated": own.is_not_null(), "repeat_of": names}).with_columns(repeated_across=elsewhere)
+
+
+def _first_different(others: dict[Sentence, int], sentence: Sentence) -> int | None:
+    def differs(other: Sentence) -> bool:
+        return all(len(a & b) < DIFFERENT * len(a | b) for a, b in zip(sentence, other, strict=True) if a | b)
+
+    return next((row for other, row in others.items() if differs(other)), None)
 
 
 def anh(share: float, tng_threshold: int) -> dict[str, pl.Expr]:
