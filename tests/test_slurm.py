@@ -2,9 +2,11 @@
 
 import os
 import shutil
+from functools import partial
 from itertools import count
 
 import pytest
+from polars.testing import assert_frame_equal
 from ruamel.yaml import YAML
 
 import toy
@@ -61,9 +63,11 @@ def test_a_study_survives_the_queue_and_equals_a_local_run(cluster, submit, stud
         outcome = run.finish()
     assert outcome.status == 0, outcome.output
 
+    # The order of the jobs decides which stored rows a batch lacks, and that moves a score's last digits.
+    close = partial(assert_frame_equal, rel_tol=0, abs_tol=1e-6)
     for table in (local.folder / "results").glob("tables/*/*.tsv"):
-        assert study.table(table.stem, table.parent.name).equals(local.table(table.stem, table.parent.name))
-    assert study.sentences().equals(local.sentences())
+        close(study.table(table.stem, table.parent.name), local.table(table.stem, table.parent.name))
+    close(study.sentences(), local.sentences())
     study.verify()
 
     jobs = cluster.jobs(study)
