@@ -117,7 +117,7 @@ def test_a_study_has_a_full_rate_for_any_model_beside_that_of_the_references(che
     assert row["check_rate"] > row["check_reference_rate"]
     assert checked.table("by_resource", model="bad", resource="high")["check_mean_rate"] == row["check_rate"]
     assert checked.table("by_direction", model="bad", direction="en-gsw")["check_rate"] is None
-    assert "of human references" in checked.said.output
+    assert "of the references" in checked.said.output
     checked.verify("--rescore", "4", "--weights", encoder)
     compared = halluscope("compare", "good", "bad", "--dir", checked.folder, "--detector", "check").output
     assert f"{row['check_hallucinations']} ({row['check_rate']:.2f}%)" in compared

@@ -53,7 +53,7 @@ class Narrator(logging.Filter):
         elif event == "progress" and not self.explained:
             _say(f"{record.done} of {record.total} steps done")
         else:
-            return record.levelno >= logging.WARNING
+            return bool(record.levelno >= logging.WARNING)
         return False
 
     def _reason_to_stop(self, message: str) -> str | None:

@@ -55,7 +55,7 @@ def shown(row: Row) -> Row:
         "direction": row["direction"],
         "flagged": display.counted(row, f"{PREFIX}hallucinations", VERDICT, of="total"),
         "rate": display.opens(display.rate(row, prefix=PREFIX), row[f"{PREFIX}hallucinations"], VERDICT),
-        "of human references": display.opens(display.rate(row, prefix=f"{REFERENCE}_"), references, REFERENCE),
+        "of the references": display.opens(display.rate(row, prefix=f"{REFERENCE}_"), references, REFERENCE),
     }
 
 
