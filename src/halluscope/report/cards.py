@@ -33,7 +33,7 @@ SCORES = {
     **{"original_bleu": "BLEU before", "adjusted_bleu": "Adjusted BLEU", "original_score": "Adjusted BLEU before"},
     **{"chrf": "chrF++", "comet": "COMET", "check_risk": "Risk", "risk": "Risk", "repetition": "Repetition"},
 }
-DETAILS = ["original", "perturbation", "token", "position", "sample", "check_reason", "reason"]
+DETAILS = ["original", "perturbation", "token", "position", "sample", "check_reason"]
 DIGITS = 4
 
 

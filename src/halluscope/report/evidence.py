@@ -10,8 +10,6 @@ from halluscope.report.selection import stored
 from halluscope.risk.verdicts import THRESHOLD
 from halluscope.studies import open_study
 from halluscope.studies.study import AnyStudy, TrialStudy
-from halluscope.tables import read_table
-from halluscope.traits.toxicity import read_lists
 
 # For each column of thresholds.tsv, the score that it judges, and how. A later one replaces an earlier.
 RULES = {
@@ -27,9 +25,9 @@ RULES = {
 }
 
 
-def study_cards(study: AnyStudy, rows: pl.DataFrame) -> dict[str, list[Card]]:
+def study_cards(study: AnyStudy, rows: pl.DataFrame, lists: pl.DataFrame) -> dict[str, list[Card]]:
     """By direction. Each has its row's `rank`."""
-    lists, made = read_lists(study.results.paths(study.jobs.word_lists())), {}
+    made = {}
     rows = _with_shares(study, _with_others(study, rows)).sort("id", maintain_order=True)
     groups = rows.partition_by("direction", as_dict=True)
     for name in study.jobs.directions(study.name):
@@ -76,6 +74,6 @@ def _with_shares(study: AnyStudy, rows: pl.DataFrame) -> pl.DataFrame:
             if "alti" in metrics and (run.model, run.direction) in wanted:
                 own = study.read(paths.TRANSLATIONS, run).rename({"source": "asked"})
                 own = own.join(wanted[run.model, run.direction], on=key, how="semi")
-                shares = read_table(study.results.path(paths.scores("alti"), run)).select("id", "source_shares")
+                shares = study.read(paths.scores("alti"), run).select("id", "source_shares")
                 parts.append(own.join(shares, on="id").select(*key, "output_tokens", "source_shares"))
     return rows.join(pl.concat(parts).unique(key), on=key, how="left", maintain_order="left") if parts else rows

@@ -51,7 +51,8 @@ def write_report(results: Results) -> None:
     rows = {study.name: selected(study) for study in studies}
     ranks = pl.concat(own["rank"] for own in rows.values()).sort()
     end = ranks[packing.MOST_CARDS] if len(ranks) > packing.MOST_CARDS else inf
-    packed = packing.pack({study.name: _shelf(study, rows[study.name], end) for study in studies})
+    lists = read_lists(results.paths(jobs.word_lists()))
+    packed = packing.pack({study.name: _shelf(study, rows[study.name], end, lists) for study in studies})
     sections = [
         Section(study, at_a_glance(study), _draw(study), _skipped(study, rows[study.name]), _as_stored(study))
         for study in studies
@@ -61,7 +62,6 @@ def write_report(results: Results) -> None:
             write_text(path, latex.table(study, path.stem))
     used = {provenance.config.datasets[run.dataset].kind for study in studies for run in study.runs}
     encoder = {"LaBSE": provenance.encoder_checkpoint} if provenance.encoder_checkpoint else {}
-    lists = read_lists(results.paths(jobs.word_lists()))
     languages = [
         language for study in studies for run in study.runs for language in provenance.direction(run.direction)
     ]
@@ -79,10 +79,10 @@ def write_report(results: Results) -> None:
     write_text(results.path(paths.REPORT), page)
 
 
-def _shelf(study: AnyStudy, rows: pl.DataFrame, end: float) -> Shelf:
+def _shelf(study: AnyStudy, rows: pl.DataFrame, end: float, lists: pl.DataFrame) -> Shelf:
     elsewhere = f"Every row is in {paths.SENTENCES.format(study=study.name)}."
     totals = Counter(map(tuple, rows["tags"].to_list()))
-    return Shelf(study_cards(study, rows.filter(pl.col("rank") < end)), totals, limits(study), elsewhere)
+    return Shelf(study_cards(study, rows.filter(pl.col("rank") < end), lists), totals, limits(study), elsewhere)
 
 
 def _draw(study: AnyStudy) -> list[tuple[Figure, str]]:
