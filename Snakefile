@@ -1,4 +1,4 @@
-# Halluscope: fetch, perturb, translate, score, detect, aggregate, report.
+# Halluscope: fetch, train, perturb, translate, score, detect, aggregate, report.
 #
 # There is no `configfile:` directive, because Snakemake would merge a user's config into it.
 # Without `--configfile`, the plan is that of the quick study, config/config.yaml.
@@ -7,6 +7,7 @@
 include: "workflow/rules/common.smk"
 include: "workflow/rules/cluster.smk"
 include: "workflow/rules/fetch.smk"
+include: "workflow/rules/train.smk"
 include: "workflow/rules/perturb.smk"
 include: "workflow/rules/translate.smk"
 include: "workflow/rules/score.smk"
@@ -24,6 +25,7 @@ rule all:
     default_target: True
     input:
         [*jobs.results(), paths.PROVENANCE, paths.REPORT, *jobs.printed()] if plan.studies else [],
+        jobs.trained(paths.WEIGHTS),
         jobs.validation_tables() if plan.config.validation else [],
 
 

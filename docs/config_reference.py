@@ -10,23 +10,32 @@ from typing import Literal, get_args, get_origin
 
 from pydantic_core import to_jsonable_python
 
-from halluscope.config import datasets, fields, models, schema, studies, validation
+from halluscope.config import corpora, datasets, experiments, fields, models, schema, studies, training, validation
 
 PAGE = Path(__file__).with_name("config.md")
 MARK = "<!-- config_reference.py writes the rest of this page from src/halluscope/config. -->\n"
 
-# A class shows the keys that no earlier one under its heading has shown.
+# A class shows the keys that no earlier one has shown, and those whose default it changes.
 SECTIONS = {
     "Top level": {"": schema.Config},
     "Models": {
         "Any model": models.ModelEntry,
         "Any model with ALTI+": models.ScoredEntry,
         "`thresholds`": models.FixedThresholds,
+        "Any encoder-decoder model": models.EncoderDecoderModel,
         "`kind: ctranslate2`": models.CTranslate2Model,
         "`kind: files`": models.FilesModel,
         "Any language model": models.LanguageModel,
         "`kind: chat`": models.ChatModel,
         "`kind: causal`": models.CausalModel,
+    },
+    "Trained models": {
+        "Any trained model": training.TrainedEntry,
+        "Its recipe": training.Recipe,
+        "`kind: transformer`": training.TransformerModel,
+        "`kind: gnmt`": training.GnmtModel,
+        "`l2`": training.Penalty,
+        "A model's `noise`": training.CorpusNoise,
     },
     "Datasets": {
         "Any dataset": datasets.DatasetEntry,
@@ -38,6 +47,12 @@ SECTIONS = {
         "`kind: tico19`": datasets.Tico19Dataset,
         "`kind: wmt`": datasets.WmtDataset,
         "`kind: wmt24pp`": datasets.Wmt24ppDataset,
+        "Any corpus": corpora.Corpus,
+        "`kind: parallel`": corpora.OwnCorpus,
+        "Any public corpus": corpora.PublicCorpus,
+        "`kind: multi30k`": corpora.Multi30kCorpus,
+        "`kind: iwslt14`": corpora.Iwslt14Corpus,
+        "`kind: wmt16`": corpora.Wmt16Corpus,
     },
     "Studies": {
         "Any study that follows no other": studies.ModelsOnData,
@@ -49,10 +64,15 @@ SECTIONS = {
         "`noise`": studies.Noise,
         "`speech`": studies.SpeechEntry,
         "`kind: resampling`": studies.ResamplingStudy,
-        "Either search": studies.SearchStudy,
+        "Any search, and `augmentation`": studies.Insertions,
+        "Any search": studies.Search,
         "`kind: lee`": studies.LeeStudy,
         "`kind: raunak`": studies.RaunakStudy,
         "`kind: extractability`": studies.ExtractabilityStudy,
+        "`kind: variants`": experiments.VariantsStudy,
+        "`kind: noise`": experiments.NoiseStudy,
+        "`kind: amplification`": experiments.AmplificationStudy,
+        "`kind: memorisation`": experiments.MemorisationStudy,
     },
     "Calibration": {"": models.Calibration},
     "Metrics": {"": schema.Metrics},
@@ -90,23 +110,29 @@ def default(field):
 
 
 def table(section, earlier):
-    shown = {name for other in earlier if issubclass(section, other) for name in other.model_fields}
+    shown = [
+        (name, default(field))
+        for other in earlier
+        if issubclass(section, other)
+        for name, field in other.model_fields.items()
+    ]
     lines, described = ["| key | default | meaning |", "|---|---|---|"], descriptions(section)
     for name, field in section.model_fields.items():
         options = [f"`{choice}`" for choice in choices(field.annotation)]
-        if name not in shown and not (name == "kind" and len(options) == 1):
+        if (name, default(field)) not in shown and not (name == "kind" and len(options) == 1):
             listed = f"{', '.join(options[:-1])} or {options[-1]}. " if options else ""
             lines.append(f"| `{field.alias or name}` | {default(field)} | {listed}{described[name]} |")
-    return "\n".join(lines)
+    return "\n".join(lines) if len(lines) > 2 else ""
 
 
 def page():
-    parts = []
+    parts, earlier = [], []
     for heading, sections in SECTIONS.items():
         parts.append(f"## {heading}")
-        for number, (title, section) in enumerate(sections.items()):
+        for title, section in sections.items():
             said = textwrap.fill(" ".join((section.__doc__ or "").split()), 120)
-            parts += filter(None, [title and f"### {title}", said, table(section, list(sections.values())[:number])])
+            parts += filter(None, [title and f"### {title}", said, table(section, earlier)])
+            earlier.append(section)
     return PAGE.read_text().partition(MARK)[0] + MARK + "\n" + "\n\n".join(parts) + "\n"
 
 

@@ -11,7 +11,7 @@ from snakemake.cli import get_argument_parser
 from snakemake.utils import update_config
 
 from halluscope.cli.options import parser_of_commands
-from halluscope.config import datasets, fields, models, schema, studies, validation
+from halluscope.config import corpora, datasets, experiments, fields, models, schema, studies, training, validation
 from halluscope.config.reader import read_yaml
 from halluscope.config.site import Site, read_site
 from halluscope.paths import ROOT
@@ -63,7 +63,7 @@ def test_commands_parse_and_examples_fit_the_schema(page):
             ours, _, theirs = shlex.join(["run"] * (words[0] == "./run") + words[1:]).partition(" -- ")
             parser_of_commands().parse_args(shlex.split(ours))
             get_argument_parser().parse_args(shlex.split(theirs))
-    config = read_yaml(ROOT / "config" / {"paper.md": "paper.yaml"}.get(page.name, "config.yaml"))
+    config = read_yaml(ROOT / "config" / {"paper.md": "paper.yaml", "lab.md": "lab.yaml"}.get(page.name, "config.yaml"))
     for example in blocks(page, "yaml") if page.name != "cluster.md" else []:
         for part in example.splitlines() if example.startswith("speech") else [example]:
             given = YAML().load(part)
@@ -98,9 +98,8 @@ def test_the_config_reference_is_that_of_the_whole_schema():
     reference = runpy.run_path(ROOT / "docs" / "config_reference.py")
     assert reference["page"]() == (ROOT / "docs" / "config.md").read_text(), "run docs/config_reference.py"
     shown = [section for sections in reference["SECTIONS"].values() for section in sections.values()]
-    items = [
-        item for module in (datasets, fields, models, schema, studies, validation) for item in vars(module).values()
-    ]
+    modules = corpora, datasets, experiments, fields, models, schema, studies, training, validation
+    items = [item for module in modules for item in vars(module).values()]
     sections = {item for item in items if isinstance(item, type) and issubclass(item, fields.Section)}
     assert {own for own in sections if not any(issubclass(other, own) for other in shown)} == {models.Message}
 

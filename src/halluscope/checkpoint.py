@@ -75,8 +75,13 @@ class Checkpoint(BaseModel, frozen=True):
     """About how many, from the size of the files."""
     tokenizer: Checkpoint | None = None
     """For COMET, that of its encoder."""
+    training: str | None = None
+    path: str | None = None
+    """For a model that the run trained: the key of that training, and the model's folder."""
 
     def folder(self) -> Path:
+        if self.path:
+            return Path(self.path).absolute()
         if not self.hub:
             return Inputs().locate(self.digest)
         if not (folder := self.cached()):

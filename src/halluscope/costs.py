@@ -5,6 +5,7 @@ from collections.abc import Collection, Iterator
 from pathlib import Path
 
 from halluscope import paths
+from halluscope.config.experiments import VariantsStudy
 from halluscope.config.studies import LeeStudy, RaunakStudy, ResamplingStudy
 from halluscope.console import wrapped
 from halluscope.plan import sizes
@@ -68,7 +69,7 @@ def _searches(jobs: Jobs, to_make: Collection[str]) -> Iterator[str]:
     for study, run in _trials(jobs, to_make):
         runs[study].append(run)
     for study, due in runs.items():
-        if isinstance(entry := jobs.plan.config.studies[study], LeeStudy | RaunakStudy):
+        if isinstance(entry := jobs.plan.config.studies[study], LeeStudy | RaunakStudy | VariantsStudy):
             sentences = sum(sizes.searched_sentences(jobs.plan, entry, run) for run in due)
             each = sizes.insertions_a_sentence(entry)
             yield (

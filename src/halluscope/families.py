@@ -4,6 +4,7 @@ from dataclasses import dataclass
 from typing import Literal
 
 FamilyName = Literal["m2m100", "small100", "nllb", "marian", "t5"]
+AnyFamily = Literal[FamilyName, "gnmt"]
 
 
 @dataclass(frozen=True)
@@ -25,11 +26,12 @@ class Family:
         return self.tag_format.format(code.removeprefix(opening).removesuffix(closing))
 
 
-FAMILIES: dict[FamilyName, Family] = {
+FAMILIES: dict[AnyFamily, Family] = {
     "m2m100": Family("m2m_100", "m2m100", "__{}__", encoder_tag="source", forces_tag=True),
     "small100": Family("m2m_100", "m2m100", "__{}__", encoder_tag="target"),
     "nllb": Family("m2m_100", "nllb", encoder_tag="source", forces_tag=True),
     # Only the Marian models that have several target languages have tags.
     "marian": Family("marian", tag_format=">>{}<<", encoder_tag="target"),
     "t5": Family("t5", prefix="translate {src_name} to {tgt_name}:"),
+    "gnmt": Family("gnmt"),
 }

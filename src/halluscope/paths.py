@@ -11,6 +11,9 @@ RISK_WEIGHTS = ROOT / "config" / "risk.json"
 
 # Results
 CHECKPOINT = "results/checkpoints/{model}.json"
+MODEL = "results/models/{model}"
+WEIGHTS = f"{MODEL}/model.safetensors"
+CURVE = "results/curves/{model}.tsv"
 ENCODER = "results/metrics/labse.json"
 COMET = "results/metrics/{metric}.json"
 WORD_LISTS = "results/metrics/toxicity.parquet"
@@ -43,6 +46,8 @@ CACHE_VARIABLE = "HALLUSCOPE_CACHE"
 # Bookkeeping
 STATE = Path(".halluscope")
 DOWNLOADED = f"{STATE}/downloaded/{{checksum}}.json"
+BITEXT = f"{STATE}/corpora/{{key}}.parquet"
+VOCABULARY = f"{STATE}/vocabularies/{{key}}.model"
 PREFLIGHT = f"{STATE}/preflight/{{model}}"
 RECORDINGS = f"{STATE}/recordings/{{study}}/{{direction}}"
 READY = f"{STATE}/ready"
@@ -51,6 +56,11 @@ READY = f"{STATE}/ready"
 def cache() -> Path:
     """The folder of work that is costly to do again. All in it is named by content, so studies can share it."""
     return Path(os.environ.get(CACHE_VARIABLE) or "cache")
+
+
+def trained(key: str) -> Path:
+    """The model of a finished training."""
+    return cache() / "trained" / key
 
 
 def scores(metric: str) -> str:

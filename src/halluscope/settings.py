@@ -2,13 +2,16 @@
 
 from typing import Literal, NamedTuple
 
-from pydantic import BaseModel, JsonValue
+from pydantic import BaseModel, Field, JsonValue
 
 from halluscope.config.fields import Precision
 from halluscope.config.models import FixedThresholds
 from halluscope.config.schema import Detector
-from halluscope.families import FamilyName
+from halluscope.config.training import GnmtRecipe, TransformerRecipe
+from halluscope.families import AnyFamily
+from halluscope.files import value_digest
 from halluscope.languages import Resource
+from halluscope.versions import STAGE_VERSIONS
 
 CometMetric = Literal["comet", "cometkiwi"]
 SOURCE = "\0"  # No text file can hold it.
@@ -26,7 +29,7 @@ class Run(NamedTuple):
 
 
 class Origin(BaseModel, frozen=True):
-    """Where weights come from: the hub, or the user's folder that has this digest."""
+    """Where weights come from: the hub, or the user's folder or the training that has this digest."""
 
     hub: str | None = None
     revision: str | None = None
@@ -64,7 +67,10 @@ class RiskWeights(BaseModel, frozen=True):
 
 
 class Parallel(BaseModel, frozen=True):
-    """The files of a direction, in order: digests of the user's files, or names in an archive or on the hub."""
+    """The files of a direction, in order: digests of the user's files, or names in an archive or on the hub.
+
+    A corpus's are its key, a split and a language.
+    """
 
     dataset: str
     direction: str
@@ -72,7 +78,7 @@ class Parallel(BaseModel, frozen=True):
     references: list[str]
     lines: list[int]
     limit: int | None
-    layout: Literal["plain", "flores_plus", "tico19", "tmx", "wmt", "wmt24pp"] = "plain"
+    layout: Literal["plain", "flores_plus", "tico19", "tmx", "wmt", "wmt24pp", "bitext"] = "plain"
     archive: str | None = None
     """Its checksum."""
     hub: Origin | None = None
@@ -93,10 +99,51 @@ class Parallel(BaseModel, frozen=True):
         return min(sum(self.lines), self.limit or sum(self.lines))
 
 
+class Bitext(BaseModel, frozen=True):
+    """A corpus in one pair of languages, and how it is cleaned."""
+
+    kind: str
+    languages: list[str]
+    files: dict[str, MetricFile]
+    lines: dict[str, int]
+    """Of each split, at most."""
+    training_limit: int | None
+    longest: int | None
+    ratio: float | None
+    lowercase: bool
+
+    @property
+    def key(self) -> str:
+        return value_digest([self, STAGE_VERSIONS["corpus"]])[:24]
+
+    @property
+    def size(self) -> int:
+        return min(self.lines["train"], self.training_limit or self.lines["train"])
+
+
+class Training(BaseModel, frozen=True):
+    """All that decides a trained model's weights. Corpora are named by their keys."""
+
+    corpus: str
+    direction: str
+    recipe: TransformerRecipe | GnmtRecipe = Field(discriminator="kind")
+    unrelated: str | None
+    pool_seed: int | None
+    """An augmentation has the pools that a search has."""
+
+    @property
+    def key(self) -> str:
+        return value_digest([self, STAGE_VERSIONS["train"]])[:24]
+
+    @property
+    def vocabulary(self) -> str:
+        return f"{self.corpus}-{self.recipe.vocabulary}-v{STAGE_VERSIONS['train']}"
+
+
 class Layout(BaseModel, frozen=True):
     """How a model is asked for one direction."""
 
-    family: FamilyName
+    family: AnyFamily
     encoder_tags: list[str]
     """Spellings of the tag that opens the source. The first that the vocabulary has is used."""
     forced_tag: str | None

@@ -5,6 +5,8 @@ from halluscope.errors import HalluscopeError
 # Raise a stage's version whenever a change to the code would change the stage's output.
 STAGE_VERSIONS = {
     "segments": 1,
+    "corpus": 1,
+    "train": 1,
     "preflight": 1,
     "convert": 1,
     "translate": 1,

@@ -69,8 +69,12 @@ def labelled_work(name):
 def queued(step, work_of=run_work):
     """A model's job's resources. Its input `checkpoint` tells the model's size once that is fetched."""
 
+    return resources_for(step, lambda wildcards, input: work(plan, step, *work_of(**wildcards), str(input.checkpoint)))
+
+
+def resources_for(step, work_of):
     def allowed(wildcards, input, attempt):
-        return allowance(launch.site, step, work(plan, step, *work_of(**wildcards), str(input.checkpoint)), attempt)
+        return allowance(launch.site, step, work_of(wildcards, input), attempt)
 
     return {
         **placement(launch.site, step),

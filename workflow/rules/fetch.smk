@@ -4,7 +4,7 @@ rule fetch:
         paths.READY,
         jobs.prerequisites(),
         expand(paths.LABELLED, name=plan.config.validation),
-        checkpoints=jobs.checkpoints(),
+        checkpoints=jobs.fetched_checkpoints(),
     log:
         "logs/fetch.log",
     conda:

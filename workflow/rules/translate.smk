@@ -113,7 +113,8 @@ rule ask:
 rule trials:
     input:
         planned(jobs.trial_inputs),
-        checkpoint=paths.CHECKPOINT,
+        paths.CHECKPOINT,
+        checkpoint=planned(jobs.largest_model),
         converted=awaited(launch.converted),
         cleared=awaited(launch.cleared),
     output:

@@ -1,5 +1,6 @@
 """Check a model against its directions and data."""
 
+from importlib import import_module
 from pathlib import Path
 
 from halluscope.checkpoint import Checkpoint
@@ -15,6 +16,8 @@ def main(model: str, checkpoint: Path, segments: list[Path]) -> None:
         runs = [own for run in jobs.translating(model) if isinstance(own := jobs.translation(*run), Generation)]
         preflight_causal(model, runs, folder, read_segments(segments))
     else:
+        if jobs.plan.entry(model).family == "gnmt":
+            import_module("halluscope.lab.gnmt.network")  # It tells `transformers` how to read the config.
         preflight(jobs.preflight(model), folder, read_segments(segments))
 
 

@@ -34,8 +34,11 @@ def mean_rate_interval(flagged: NDArray[Any], totals: NDArray[Any], seed: int) -
 
 
 def difference_interval(more: NDArray[Any], totals: NDArray[Any], seed: int) -> tuple[float, float]:
-    """For one pooled rate less another. `more` is how many more of each sentence's rows the first has flagged."""
-    low, high = _bootstrap(more[:, None], totals[:, None], seed)
+    """For one pooled rate less another. `more` is how many more of each sentence's rows the first has flagged.
+
+    With several columns, it is for the mean of theirs.
+    """
+    low, high = _bootstrap(more.reshape(len(more), -1), totals.reshape(len(more), -1), seed)
     if not isclose(low, high):
         return low, high
     least, most = wilson(len(more) * abs(low), len(more))

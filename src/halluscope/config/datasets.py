@@ -1,8 +1,8 @@
 """A config's entries for datasets."""
 
-from typing import Annotated, Literal
+from typing import Literal
 
-from pydantic import Field, StrictStr
+from pydantic import StrictStr
 
 from halluscope.config.fields import Address, Code, Count, OneOrMore, Section, Sha256
 
@@ -90,7 +90,6 @@ class Wmt24ppDataset(PublicDataset):
     """By default the first commit that was fetched, which the segments' `origin` records"""
 
 
-Dataset = Annotated[
-    TextDataset | Flores101Dataset | Flores200Dataset | FloresPlusDataset | Tico19Dataset | WmtDataset | Wmt24ppDataset,
-    Field(discriminator="kind"),
-]
+TestSet = (
+    TextDataset | Flores101Dataset | Flores200Dataset | FloresPlusDataset | Tico19Dataset | WmtDataset | Wmt24ppDataset
+)

@@ -72,7 +72,7 @@ class ScoredEntry(ModelEntry):
     thresholds: FixedThresholds | None = None
     """Fixed values in place of a calibration"""
     thresholds_from: Name | None = None
-    """Another `ctranslate2` entry, whose thresholds judge this one. It is for checkpoints of one model."""
+    """Another entry with ALTI+, whose thresholds judge this one. It is for checkpoints of one model."""
 
     @model_validator(mode="after")
     def _one_source_of_thresholds(self) -> Self:
@@ -81,14 +81,7 @@ class ScoredEntry(ModelEntry):
         return self
 
 
-class CTranslate2Model(ScoredEntry):
-    kind: Literal["ctranslate2"]
-    source: str = Field(min_length=1)
-    """A folder with a `transformers` checkpoint and its tokenizer, or else a name on the hub"""
-    family: FamilyName
-    """It is never guessed, because the first three share an architecture."""
-    revision: StrictStr | None = None
-    """A branch, tag or commit on the hub"""
+class EncoderDecoderModel(ScoredEntry):
     precision: Precision = "float32"
     """The 16-bit ones need a GPU, and T5 cannot take `float16`. Lower precision changes translations, so treat it as
     another system."""
@@ -96,6 +89,16 @@ class CTranslate2Model(ScoredEntry):
     """Hypotheses in the search"""
     max_length: Count = 200
     """Output tokens, the tag included. A run is refused if over 1% of a direction's references exceed it."""
+
+
+class CTranslate2Model(EncoderDecoderModel):
+    kind: Literal["ctranslate2"]
+    source: str = Field(min_length=1)
+    """A folder with a `transformers` checkpoint and its tokenizer, or else a name on the hub"""
+    family: FamilyName
+    """It is never guessed, because the first three share an architecture."""
+    revision: StrictStr | None = None
+    """A branch, tag or commit on the hub"""
     max_positions: Count | None = Field(None, le=2048)
     """A source of more tokens is skipped as `too_long`. By default the checkpoint's limit, or 512 for T5. At most
     2,048."""
@@ -124,7 +127,7 @@ class FilesModel(ScoredEntry):
     path: str
     """It can use `{direction}`, `{src}`, `{tgt}` and `{dataset}`."""
     scored_by: Name | None = None
-    """A `ctranslate2` entry whose weights give these translations ALTI+. Its thresholds apply too, unless this entry
+    """An entry whose weights give these translations ALTI+. Its thresholds apply too, unless this entry
     has its own `calibration`, which reads its own files, or `thresholds`. Without it, only oscillations are
     measured."""
 
@@ -228,6 +231,3 @@ class CausalModel(LanguageModel):
         if self.temperature and self.beam > 1:
             raise HalluscopeError("give a `beam` or a `temperature`, not both.")
         return self
-
-
-Model = Annotated[CTranslate2Model | CausalModel | ChatModel | FilesModel, Field(discriminator="kind")]

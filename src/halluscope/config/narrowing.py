@@ -2,8 +2,8 @@
 
 from collections.abc import Collection
 
-from halluscope.config.schema import Config
-from halluscope.config.studies import StudyEntry, followed
+from halluscope.config.schema import Config, StudyEntry
+from halluscope.config.studies import followed
 from halluscope.errors import HalluscopeError, at, named
 
 MODEL_LISTS = ["models", "originals", "candidates_from"]
@@ -29,6 +29,8 @@ def narrowed(config: Config, targets: Collection[str]) -> Config:
 
 
 def _without(study: StudyEntry, models: list[str]) -> StudyEntry | None:
+    if getattr(study, "model", None) in models:
+        return None
     lists = {
         key: [name for name in own if name not in models] for key in MODEL_LISTS if (own := getattr(study, key, None))
     }

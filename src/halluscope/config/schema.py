@@ -4,21 +4,40 @@ from typing import Annotated, Self
 
 from pydantic import BeforeValidator, Field, StrictStr, model_validator
 
-from halluscope.config.datasets import Dataset
+from halluscope.config.corpora import AnyCorpus
+from halluscope.config.datasets import TestSet
+from halluscope.config.experiments import Experiment
 from halluscope.config.fields import Address, Bleu, Code, Count, Name, PlainTokenizer, Section, as_list
 from halluscope.config.models import (
     Calibration,
     Calibrations,
+    CausalModel,
+    ChatModel,
+    CTranslate2Model,
     FilesModel,
     FixedThresholds,
     LanguageModel,
-    Model,
     ScoredEntry,
 )
-from halluscope.config.studies import StudyEntry
+from halluscope.config.studies import (
+    ExtractabilityStudy,
+    LeeStudy,
+    NaturalStudy,
+    PerturbationStudy,
+    RaunakStudy,
+    Sequel,
+)
+from halluscope.config.training import GnmtModel, TrainedModel
 from halluscope.config.validation import PUBLIC_SETS, LabelledSet, OwnSet, PublicSet
 from halluscope.errors import HalluscopeError
 from halluscope.languages import Resource
+
+Model = Annotated[CTranslate2Model | CausalModel | ChatModel | FilesModel | TrainedModel, Field(discriminator="kind")]
+Dataset = Annotated[TestSet | AnyCorpus, Field(discriminator="kind")]
+StudyEntry = Annotated[
+    NaturalStudy | PerturbationStudy | Sequel | LeeStudy | RaunakStudy | ExtractabilityStudy | Experiment,
+    Field(discriminator="kind"),
+]
 
 
 class LanguageEntry(Section):
@@ -102,14 +121,14 @@ class Config(Section):
     def scorer(self, model: str) -> str | None:
         """The entry whose weights give a model's translations ALTI+."""
         entry = self.models[model]
-        if isinstance(entry, LanguageModel):
+        if isinstance(entry, LanguageModel | GnmtModel):
             return None
         return entry.scored_by if isinstance(entry, FilesModel) else model
 
     def thresholds_of(self, model: str) -> str | None:
         """The entry whose thresholds judge a model: files take their scorer's unless they have their own."""
         entry = self.models[model]
-        if not isinstance(entry, ScoredEntry):
+        if not isinstance(entry, ScoredEntry) or isinstance(entry, GnmtModel):
             return None
         if entry.calibration or entry.thresholds or entry.thresholds_from or not isinstance(entry, FilesModel):
             return entry.thresholds_from or model

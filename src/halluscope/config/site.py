@@ -13,7 +13,7 @@ from halluscope.errors import HalluscopeError, at
 from halluscope.paths import PROFILES
 
 SITE_VARIABLE = "HALLUSCOPE_SITE"
-NeuralStage = Literal["translate", "alti", "labse", "comet"]
+NeuralStage = Literal["translate", "alti", "labse", "comet", "train"]
 GPU_OPTION = re.compile(r"--(?:gpus[= ]|(?P<gres>gres)[= ]gpu:)(?:(?P<model>[\w.]+):)?1")
 
 
@@ -33,7 +33,7 @@ class Site(Section):
     gpu_partition: str | None = None
     gpu: Annotated[str, AfterValidator(_one_gpu)] = "--gpus=1"
     gpu_constraint: str | None = None
-    gpu_stages: list[NeuralStage] = Field(["translate", "alti", "labse", "comet"])
+    gpu_stages: list[NeuralStage] = Field(["translate", "alti", "labse", "comet", "train"])
     gpu_required: bool = True
     threads: Count = 4
     max_memory_gb: float = Field(240, ge=1)

@@ -1,6 +1,6 @@
 """A config's entries for studies."""
 
-from typing import Annotated, Literal, Self
+from typing import Literal, Self
 
 from pydantic import Field, StrictStr, model_validator
 
@@ -133,38 +133,44 @@ class ResamplingStudy(Section):
     """Local models draw from the whole distribution, each row with its own seed. A server gets this temperature."""
 
 
-class SearchStudy(ModelsOnData):
-    corpus: str
-    """Text in the source language, best the training data. The model's tokenizer ranks its tokens. The path can use
-    `{lang}` and `{direction}`."""
-    sample: Count | None = None
-    """A seeded sample of the sentences. It is the same for all models, and a larger one holds a smaller."""
+class Insertions(Section):
+    pools: OneOrMore[Pool] = Field(["common", "mid", "rare", "punctuation"])
+    """Where the tokens come from"""
+    positions: OneOrMore[Position] = Field(["first", "middle", "second_to_last", "last"])
+    """Where they go"""
     pool_size: Count = 100
     """Of each pool but `punctuation`"""
+    tokens: Count | None = None
+    """A seeded sample of each pool"""
+
+
+class Search(Insertions):
+    sample: Count | None = None
+    """A seeded sample of the sentences. It is the same for all models, and a larger one holds a smaller."""
     candidate_score: Share = 0.09
     """A sentence is searched if its translation has a higher adjusted BLEU against the reference"""
     hallucination_score: Share = 0.01
     """A hallucination has a lower adjusted BLEU against the unperturbed translation"""
 
 
+class RaunakSearch(Search):
+    pools: OneOrMore[Pool] = Field(["common"])
+    positions: OneOrMore[Position] = Field(["first"])
+    tokens: Count | None = 30
+
+
+class SearchStudy(Search, ModelsOnData):
+    corpus: str
+    """Text in the source language, best the training data. The model's tokenizer ranks its tokens. The path can use
+    `{lang}` and `{direction}`."""
+
+
 class LeeStudy(SearchStudy):
     kind: Literal["lee"]
-    pools: OneOrMore[Pool] = Field(["common", "mid", "rare", "punctuation"])
-    """Where the tokens come from"""
-    positions: OneOrMore[Position] = Field(["first", "middle", "second_to_last", "last"])
-    """Where they go"""
-    tokens: Count | None = None
-    """A seeded sample of each pool"""
 
 
-class RaunakStudy(SearchStudy):
+class RaunakStudy(RaunakSearch, SearchStudy):
     kind: Literal["raunak"]
-    pools: OneOrMore[Pool] = Field(["common"])
-    """Where the tokens come from"""
-    positions: OneOrMore[Position] = Field(["first"])
-    """Where they go"""
-    tokens: Count | None = 30
-    """A seeded sample of each pool"""
 
 
 class ExtractabilityStudy(ModelsOnData):
@@ -178,15 +184,10 @@ class ExtractabilityStudy(ModelsOnData):
     """What a chat model reads first. It is asked at temperature 0. A causal model gets the bare text."""
 
 
-Search = LeeStudy | RaunakStudy
 Sequel = ResamplingStudy | FallbackStudy | ContrastStudy
 """The studies that start from another's results."""
-StudyEntry = Annotated[
-    NaturalStudy | PerturbationStudy | Sequel | Search | ExtractabilityStudy,
-    Field(discriminator="kind"),
-]
 
 
-def followed(study: StudyEntry) -> list[str]:
+def followed(study: Section) -> list[str]:
     """The studies whose results it starts from."""
     return [getattr(study, key) for key in ("study", "against") if hasattr(study, key)]

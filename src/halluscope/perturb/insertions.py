@@ -6,14 +6,14 @@ from collections.abc import Mapping
 import polars as pl
 
 from halluscope.chance import Chance
-from halluscope.config.studies import Position, Search
+from halluscope.config.studies import Insertions, Position
 from halluscope.errors import HalluscopeError
 from halluscope.tables import Schema
 
 POOLS: Schema = {"pool": pl.String, "token_id": pl.Int64}
 
 
-def token_pools(counts: Mapping[int, int], texts: Mapping[int, str], study: Search, seed: int) -> pl.DataFrame:
+def token_pools(counts: Mapping[int, int], texts: Mapping[int, str], study: Insertions, seed: int) -> pl.DataFrame:
     """`counts` are those of the corpus. A mark of punctuation can be in its own pool and in another."""
     size, chance = study.pool_size, Chance(seed, "pools")
     ranked = sorted(chance.shuffled(counts), key=lambda token: -counts[token])  # Most of the rare ones tie.
@@ -41,7 +41,7 @@ def place(position: Position, pieces: int, chance: Chance, token: int) -> int | 
     return index if index > 0 or position == "first" else None
 
 
-def insertions(sentences: pl.DataFrame, pools: pl.DataFrame, study: Search, seed: int) -> pl.DataFrame:
+def insertions(sentences: pl.DataFrame, pools: pl.DataFrame, study: Insertions, seed: int) -> pl.DataFrame:
     """A row for each sentence, token and position. `sentences` have their `source` and its number of `pieces`."""
     tokens = pools["token_id"].unique().sort().to_list()
     schema: Schema = {"id": pl.Int64, "token_id": pl.Int64, "position": pl.String, "index": pl.Int32}

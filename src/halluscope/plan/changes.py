@@ -61,6 +61,7 @@ def _contents(plan: Plan) -> dict[str, object]:
     contents |= {f"the labelled set {name}": file for name, file in plan.labelled.items()}
     contents |= {f"the model of {metric}": [own.weights.digest, own.tokenizer] for metric, own in plan.comets.items()}
     contents |= {f"the corpus of {study}": sorted({*digests.values()}) for study, digests in plan.corpora.items()}
+    contents |= {f"the corpus that {study} back-translates": key for study, key in plan.monolingual.items()}
     for study, speech in plan.speech.items():
         contents |= {
             f"the recordings of {study}": speech.digest,

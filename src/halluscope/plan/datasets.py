@@ -6,11 +6,12 @@ from typing import Any
 
 lazy from sacrebleu import DATASETS
 
+from halluscope.config.corpora import AnyCorpus
 from halluscope.config.datasets import (
-    Dataset,
     Flores101Dataset,
     Flores200Dataset,
     FloresPlusDataset,
+    TestSet,
     TextDataset,
     Tico19Dataset,
     Wmt24ppDataset,
@@ -19,8 +20,9 @@ from halluscope.config.datasets import (
 from halluscope.errors import HalluscopeError, named
 from halluscope.inputs import Input
 from halluscope.languages import Direction, Language, Languages
+from halluscope.plan.corpora import bitext
 from halluscope.plan.user_files import UserFiles, direction_spellings, placeholders
-from halluscope.settings import Origin, Parallel
+from halluscope.settings import Bitext, Origin, Parallel
 from halluscope.text import require_aligned
 
 FLORES_LINES = {"dev": 997, "devtest": 1012}
@@ -56,8 +58,9 @@ class Datasets:
         self._files, self._languages = files, languages
         self.archives: dict[str, str] = {}
         """The address of each archive that must be fetched, by its checksum."""
+        self.bitexts: dict[str, Bitext] = {}
 
-    def parallel(self, name: str, entry: Dataset, direction: Direction) -> Parallel:
+    def parallel(self, name: str, entry: TestSet | AnyCorpus, direction: Direction) -> Parallel:
         match entry:
             case TextDataset():
                 fields = _aligned([self._text_pair(entry, direction)])
@@ -72,7 +75,16 @@ class Datasets:
             case Wmt24ppDataset():
                 names = [f"en-{self._beside_english(direction, WMT24PP_NAMES, 'WMT24++')}.jsonl"]
                 fields = {"layout": "wmt24pp", "lines": [WMT24PP_LINES]} | self._on_hub(entry, names, names)
+            case _:
+                corpus = self.bitext(entry, direction)
+                sources, references = ([f"{corpus.key} {entry.split} {language.code}"] for language in direction)
+                fields = {"layout": "bitext", "sources": sources, "references": references}
+                fields["lines"] = [corpus.lines[entry.split]]
         return Parallel.model_validate({"dataset": name, "direction": str(direction), "limit": entry.limit} | fields)
+
+    def bitext(self, entry: AnyCorpus, direction: Direction) -> Bitext:
+        found = bitext(entry, direction, self._files)
+        return self.bitexts.setdefault(found.key, found)
 
     def _text_pair(self, entry: TextDataset, direction: Direction) -> tuple[Text, Text]:
         files, spellings = self._files, direction_spellings(direction)

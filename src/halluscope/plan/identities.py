@@ -6,6 +6,8 @@ been copied or touched, they no longer tell which scores are older than their tr
 
 from functools import cache, partial
 
+from halluscope.config.experiments import Experiment
+from halluscope.config.members import members
 from halluscope.config.studies import ExtractabilityStudy
 from halluscope.files import value_digest
 from halluscope.plan import published, studies
@@ -15,7 +17,7 @@ from halluscope.settings import Detection, Run
 
 # A study's keys that only say which runs and files it has. Those count through their own identities.
 SELECTING = {"dataset", "directions", "skip_unsupported", "models", "candidates_from", "study", "corpus", "speech"}
-SELECTING |= {"originals", "against"}
+SELECTING |= {"originals", "against", "model", "seeds", "patterns", "both_ways", "unrelated", "monolingual"}
 
 
 class Identities:
@@ -60,9 +62,7 @@ class Identities:
         )
 
     def preflight(self, model: str) -> str:
-        settings = (
-            self._jobs.preflight(model) if model in self._plan.models("ctranslate2") else self._jobs.translating(model)
-        )
+        settings = self._jobs.preflight(model) if model in self._plan.layouts else self._jobs.translating(model)
         return self._digest("preflight", settings, [self.translations(*run) for run in self._jobs.scored_with(model)])
 
     def translations(self, model: str, dataset: str, direction: str) -> str:
@@ -74,9 +74,18 @@ class Identities:
         sides = isinstance(plan.config.studies[study], ExtractabilityStudy) and studies.new_sides(plan, study, run)
         corpus = plan.corpora.get(study, {}).get(direction)
         words = [language.word_length for language in plan.direction(direction)]
-        return self._digest(
-            "trial", self._rules(study), self.translations(*run), judged, sides, corpus, words, plan.config.seed
-        )
+        parts = [self._rules(study), self.translations(*run), judged, sides, corpus, words, plan.config.seed]
+        return self._digest("trial", *parts, *self._of_experiment(study, run))
+
+    def _of_experiment(self, study: str, run: Run) -> list[object]:
+        plan, kind = self._plan, self._plan.config.studies[study].kind
+        if kind == "memorisation":
+            earlier = [self.trials(study, own.model, own.direction) for own in self._jobs.estimating(study, run.model)]
+            return [self._digest("lexical", self._jobs.lexical(run.direction), plan.pieces), earlier]
+        if kind in studies.WITH_ENCODER:
+            encoder = [self._digest(stage, plan.encoder) for stage in ("labse", "alignment")]
+            return [encoder, plan.monolingual.get(study), members(plan.config, study)[run.model].reverse]
+        return []
 
     def lexical(self, model: str, dataset: str, direction: str) -> str:
         translations = self.translations(model, dataset, direction)
@@ -182,6 +191,16 @@ class Identities:
         earlier = [[name, self.sentences(name)] for name in jobs.starts_from(study)]
         if study in self._plan.of_kind("fallback"):
             earlier += [[str(run) for run in studies.originals(self._plan, study)]]
+        if isinstance(self._plan.config.studies[study], Experiment):
+            earlier += [
+                [
+                    self._digest(
+                        "traits",
+                        self._plan.risk_weights,
+                        [self._plan.direction(name) for name in jobs.directions(study)],
+                    )
+                ]
+            ]
         trials = [
             [self.trials(study, run.model, run.direction), jobs.lexical(run.direction), self._plan.pieces]
             for run in studies.trial_runs(self._plan, study)

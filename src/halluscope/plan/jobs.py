@@ -6,6 +6,8 @@ A method's parameters are the rule's wildcards.
 from collections.abc import Sequence
 
 from halluscope import paths, settings
+from halluscope.config.experiments import Experiment
+from halluscope.config.members import SUBSET, members
 from halluscope.config.studies import followed
 from halluscope.plan import studies
 from halluscope.plan.run_jobs import NEURAL, RunJobs, files
@@ -38,14 +40,19 @@ class Jobs(RunJobs):
 
     def all_evidence(self) -> list[str]:
         made = (name for study in self.plan.studies for name in (*self.trials(study), *self.all_transcripts(study)))
-        return list(dict.fromkeys([*self.evidence(self.translated), *files(paths.SEGMENTS, self.plan.runs), *made]))
+        given = [*files(paths.SEGMENTS, self.plan.runs), *self.trained(paths.CURVE)]
+        return list(dict.fromkeys([*self.evidence(self.translated), *given, *made]))
 
     def prerequisites(self) -> list[str]:
         """What must be fetched and checked before any costly work."""
         metrics = [*self.encoder(), *self.pieces_file(), *self.word_lists()]
-        return [*self._preflights(), *files(paths.SEGMENTS, self.plan.runs), *metrics]
+        data = [*files(paths.SEGMENTS, self.plan.runs), *self.bitexts(*self.plan.bitexts)]
+        return [*self._preflights(), *data, *metrics]
 
     def checks(self) -> list[str]:
+        return [*self.checks_before_training(), *self.trained(paths.PREFLIGHT)]
+
+    def checks_before_training(self) -> list[str]:
         """A failed preflight leaves READY in place, so what waits for that names the preflights too."""
         return [paths.READY, *self._preflights()]
 
@@ -53,7 +60,8 @@ class Jobs(RunJobs):
         heard = [
             paths.RECORDINGS.format(study=study, direction=d) for study in self.plan.speech for d in self.spoken(study)
         ]
-        return [*(paths.PREFLIGHT.format(model=model) for model in sorted(self.plan.weights)), *heard]
+        fetched = sorted(self.plan.weights.keys() - self.plan.trainings.keys())
+        return [*(paths.PREFLIGHT.format(model=model) for model in fetched), *heard]
 
     # Perturb
 
@@ -123,7 +131,7 @@ class Jobs(RunJobs):
     def starts_from(self, study: str) -> list[str]:
         """The studies whose stored sentences it reads."""
         entry = self.plan.config.studies[study]
-        return [] if entry.kind == "resampling" else followed(entry)
+        return [] if entry.kind in ("resampling", "amplification") else followed(entry)
 
     # Trials
 
@@ -139,7 +147,26 @@ class Jobs(RunJobs):
             self.test_set(study, direction),
             *self._with_scores(dict.fromkeys(judged, studies.LEXICAL)),
             *(self.pieces_file() if judged else []),
+            *self._experiment_inputs(study, model),
         ]
+
+    def _experiment_inputs(self, study: str, model: str) -> list[str]:
+        if not isinstance(self.plan.config.studies[study], Experiment):
+            return []
+        earlier = [paths.TRIALS.format(study=study, **run._asdict()) for run in self.estimating(study, model)]
+        monolingual = self.bitexts(self.plan.monolingual.get(study))
+        return [*self.training_inputs(model), *monolingual, *self.pieces_file(), *earlier]
+
+    def estimating(self, study: str, model: str) -> list[Run]:
+        """The runs on subsets, whose trials choose the pairs on which a whole model is searched."""
+        found = members(self.plan.config, study) if study in self.plan.of_kind("memorisation") else {}
+        subsets = [run for run in self.plan.studies[study] if found and found[run.model].variant == SUBSET]
+        return [] if any(run.model == model for run in subsets) else subsets
+
+    def largest_model(self, study: str, model: str, **_: str) -> str:
+        """Of those that a job of trials loads."""
+        scores = self.plan.config.studies[study].kind in studies.WITH_ENCODER
+        return paths.ENCODER if scores else paths.CHECKPOINT.format(model=model)
 
     # Detect
 
@@ -162,6 +189,8 @@ class Jobs(RunJobs):
             *self.trials(study),
         ]
         names += [*self.traits(study).values(), *(paths.SENTENCES.format(study=own) for own in self.starts_from(study))]
+        if "curves" in self.table_names(study):
+            names += files(paths.CURVE, self.plan.studies[study])
         if study in self.plan.choosers:
             chosen = [run._replace(dataset=studies.CANDIDATES.format(study=study)) for run in self.plan.studies[study]]
             names += [*files(paths.SEGMENTS, chosen), *self.all_transcripts(study)]

@@ -35,6 +35,7 @@ class Launch(BaseModel, frozen=True):
     cleared: Marker
     converted: Marker
     embedded: Marker
+    trained: Marker
 
     @classmethod
     def prepare(cls, config_files: Sequence[str | Path], overrides: Mapping[str, Any], finished: Plan | None) -> Self:
@@ -46,6 +47,7 @@ class Launch(BaseModel, frozen=True):
             cleared=markers.cleared(plan, Identities(jobs)),
             converted=markers.converted(plan),
             embedded=markers.embedded(jobs),
+            trained=markers.trained(plan),
         )
 
     def freeze(self, outputs: Iterable[str]) -> None:

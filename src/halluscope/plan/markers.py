@@ -1,4 +1,4 @@
-"""Steps that others wait for once: the checks, a model's conversion, the embedding of a set of sources.
+"""Steps that others wait for once: the checks, a model's training or conversion, the embedding of a set of sources.
 
 Each leaves a marker file that is named after what it covers, and has a rule only while that file is
 missing. So new work waits for it, and finished work is not redone when the checks run for a new model.
@@ -12,7 +12,8 @@ from typing import Self
 
 from pydantic import BaseModel
 
-from halluscope.files import value_digest
+from halluscope import paths
+from halluscope.files import is_whole, value_digest
 from halluscope.paths import STATE
 from halluscope.plan.identities import Identities
 from halluscope.plan.jobs import Jobs
@@ -21,6 +22,7 @@ from halluscope.settings import Run
 
 CLEARED = f"{STATE}/cleared/{{key}}"
 CONVERTED = f"{STATE}/converted/{{key}}"
+TRAINED = f"{STATE}/trained/{{key}}"
 EMBEDDED = f"{STATE}/embedded/{{key}}"
 
 
@@ -66,7 +68,19 @@ def converted(plan: Plan) -> Marker:
     def identity(model: str) -> object:
         return [plan.weights[model], plan.entry(model).precision, plan.stage_versions["convert"]]
 
-    return Marker.look_up(CONVERTED, ((run, identity(run.model)) for run in plan.runs if run.model in plan.layouts))
+    runs = (run for run in plan.runs if plan.config.scorer(run.model) == run.model)
+    return Marker.look_up(CONVERTED, ((run, identity(run.model)) for run in runs))
+
+
+def trained(plan: Plan) -> Marker:
+    """Its keys are by model. A marker goes if its model has left the cache."""
+    missing = {}
+    for model, training in plan.trainings.items():
+        marker = Path(TRAINED.format(key=training.key))
+        if not (marker.exists() and is_whole(paths.trained(training.key))):
+            marker.unlink(missing_ok=True)
+            missing[training.key] = Run(model, "", training.direction)
+    return Marker(pattern=TRAINED, keys={model: own.key for model, own in plan.trainings.items()}, missing=missing)
 
 
 def embedded(jobs: Jobs) -> Marker:

@@ -11,6 +11,7 @@ from pydantic import BaseModel, ValidationError
 
 from halluscope.config.models import CTranslate2Model, FilesModel, LanguageModel
 from halluscope.config.reader import read_yaml
+from halluscope.config.training import TrainedModel
 from halluscope.errors import HalluscopeError
 from halluscope.families import FAMILIES
 from halluscope.languages import Direction, Language, Languages
@@ -91,6 +92,19 @@ class Weights:
         return languages.get(declared.source_lang or ""), languages.get(declared.target_lang or "")
 
 
+class Trained:
+    """A model that the run trains."""
+
+    def __init__(self, entry: TrainedModel, direction: Direction) -> None:
+        self._entry, self._direction = entry, direction
+
+    def obstacle(self, direction: Direction) -> str | None:
+        return None if direction == self._direction else f"it is trained for {self._direction}"
+
+    def layout(self, direction: Direction) -> Layout:
+        return Layout(family=self._entry.family, encoder_tags=[], forced_tag=None, prefix="", max_positions=None)
+
+
 class Prompted:
     """A chat or causal model. It can be asked for any language."""
 
@@ -116,7 +130,7 @@ def prompt(entry: LanguageModel, direction: Direction) -> Prompt:
 class Outputs:
     """Translations made elsewhere."""
 
-    def __init__(self, entry: FilesModel, languages: Languages, scorer: Weights | None) -> None:
+    def __init__(self, entry: FilesModel, languages: Languages, scorer: Weights | Trained | None) -> None:
         self.entry = entry
         self._scorer = scorer
         self._directions = _listed(entry.directions, languages)

@@ -7,8 +7,21 @@ from pydantic import BaseModel
 from halluscope.config.models import CausalModel, ChatModel, CTranslate2Model
 from halluscope.config.schema import Config
 from halluscope.config.studies import FallbackStudy, PerturbationStudy
+from halluscope.config.training import TrainedModel
 from halluscope.languages import Direction, Language, Languages
-from halluscope.settings import Comet, Decoding, Layout, MetricFile, Origin, Parallel, RiskWeights, Run, Speech
+from halluscope.settings import (
+    Bitext,
+    Comet,
+    Decoding,
+    Layout,
+    MetricFile,
+    Origin,
+    Parallel,
+    RiskWeights,
+    Run,
+    Speech,
+    Training,
+)
 
 
 class Plan(BaseModel, frozen=True):
@@ -27,7 +40,7 @@ class Plan(BaseModel, frozen=True):
     """For each run of a `files` entry, the digest of its file."""
     languages: dict[str, Language]
     layouts: dict[str, dict[str, Layout]]
-    """By `ctranslate2` model and direction."""
+    """By encoder-decoder model and direction."""
     studies: dict[str, list[Run]]
     left_out: dict[str, list[Run]]
     calibrations: dict[str, list[Run]]
@@ -42,6 +55,12 @@ class Plan(BaseModel, frozen=True):
     risk_weights: RiskWeights | None = None
     labelled: dict[str, MetricFile] = {}
     """The sets of the target `validate`."""
+    trainings: dict[str, Training] = {}
+    """By model."""
+    bitexts: dict[str, Bitext] = {}
+    """The corpora, by key."""
+    monolingual: dict[str, str] = {}
+    """By amplification study, the key of the corpus that it back-translates, if it names one."""
 
     @cached_property
     def runs(self) -> list[Run]:
@@ -78,15 +97,15 @@ class Plan(BaseModel, frozen=True):
     def of_kind(self, kind: str) -> list[str]:
         return [name for name, entry in self.config.studies.items() if entry.kind == kind]
 
-    def local(self, model: str) -> CTranslate2Model | CausalModel:
+    def local(self, model: str) -> CTranslate2Model | TrainedModel | CausalModel:
         """The config's entry for a model with weights."""
         entry = self.config.models[model]
-        assert isinstance(entry, CTranslate2Model | CausalModel)
+        assert isinstance(entry, CTranslate2Model | TrainedModel | CausalModel)
         return entry
 
-    def entry(self, model: str) -> CTranslate2Model:
+    def entry(self, model: str) -> CTranslate2Model | TrainedModel:
         entry = self.config.models[model]
-        assert isinstance(entry, CTranslate2Model)
+        assert isinstance(entry, CTranslate2Model | TrainedModel)
         return entry
 
     def chat(self, model: str) -> ChatModel:

@@ -5,8 +5,10 @@ from pathlib import Path
 from typing import Any
 
 from halluscope.calibration import require_enough_sentences
+from halluscope.config.experiments import AmplificationStudy, Experiment, VariantsStudy
 from halluscope.config.fields import Selection
-from halluscope.config.models import CTranslate2Model
+from halluscope.config.members import members, with_members
+from halluscope.config.models import EncoderDecoderModel
 from halluscope.config.narrowing import narrowed
 from halluscope.config.reader import read_config
 from halluscope.config.schema import Config
@@ -37,15 +39,16 @@ from halluscope.plan.metrics import (
 from halluscope.plan.plan import Plan
 from halluscope.plan.runs import Runs
 from halluscope.plan.speech import speech
+from halluscope.plan.studies import WITH_ENCODER
 from halluscope.plan.user_files import UserFiles, direction_spellings
 from halluscope.settings import Run, Speech
 from halluscope.versions import STAGE_VERSIONS
 
 # The kinds of model that a kind of study can use, if not all, and why
 NEEDS = {
-    "perturbation": (["ctranslate2", "causal", "chat"], "translates new sentences"),
-    "lee": (["ctranslate2", "causal"], "inserts a model's own tokens"),
-    "raunak": (["ctranslate2", "causal"], "inserts a model's own tokens"),
+    "perturbation": (["ctranslate2", "transformer", "gnmt", "causal", "chat"], "translates new sentences"),
+    "lee": (["ctranslate2", "transformer", "gnmt", "causal"], "inserts a model's own tokens"),
+    "raunak": (["ctranslate2", "transformer", "gnmt", "causal"], "inserts a model's own tokens"),
     "extractability": (["causal", "chat"], "asks a language model to continue a text"),
 }
 
@@ -58,6 +61,7 @@ class Planner:
         self.choosers: dict[str, list[Run]] = {}
         self.speech: dict[str, Speech] = {}
         self.corpora: dict[str, dict[str, str]] = {}
+        self.monolingual: dict[str, str] = {}
 
     def plan(self) -> Plan:
         config = self.config
@@ -69,13 +73,16 @@ class Planner:
                     self.studies[name], self.left_out[name] = self._fallbacks(study)
                 elif isinstance(study, ContrastStudy):
                     self.studies[name], self.left_out[name] = self._contrasted(study), []
+                elif isinstance(study, Experiment):
+                    self.studies[name], self.left_out[name] = self._experiment(name, study), []
                 else:
                     self._plan_study(name, study)
         calibrations = {model: self._calibration_runs(model) for model in self._judges()}
         natural = bool(config.validation) or any(study.kind == "natural" for study in config.studies.values())
         needs_labse = calibrations or natural
+        needs_encoder = needs_labse or any(study.kind in WITH_ENCODER for study in config.studies.values())
         with at("metrics"):
-            encoder = self._files.origin(config.metrics.labse, config.metrics.labse_revision) if needs_labse else None
+            encoder = self._files.origin(config.metrics.labse, config.metrics.labse_revision) if needs_encoder else None
             pieces = bleu_pieces(config.metrics.bleu_tokenizer, self._files)
             into = {self._runs.languages[code].code: name for code, name in config.metrics.bleu_tokenizer_into.items()}
             for name in into.values():
@@ -106,6 +113,9 @@ class Planner:
             word_lists=lists,
             risk_weights=risk_weights() if encoder else None,
             labelled=labelled_sets(config, self._files) if encoder else {},
+            trainings=self._runs.trainings,
+            bitexts=self._runs.datasets.bitexts,
+            monolingual=self.monolingual,
         )
 
     def _plan_study(
@@ -122,6 +132,18 @@ class Planner:
             self._plan_perturbation(name, study)
         elif isinstance(study, SearchStudy):
             self.corpora[name] = {run.direction: self._corpus(study, run.direction) for run in self.studies[name]}
+
+    def _experiment(self, name: str, study: Experiment) -> list[Run]:
+        runs: list[Run] = []
+        for model, member in members(self.config, name).items():
+            runs += self._runs.select(
+                [model], Selection(dataset=member.entry.corpus, directions=[member.entry.direction])
+            )[0]
+        if isinstance(study, VariantsStudy) and len({run[1:] for run in runs}) > 1:
+            raise HalluscopeError("the models are compared on one test set, so they need one `corpus` and `direction`.")
+        if isinstance(study, AmplificationStudy) and study.monolingual:
+            self.monolingual[name] = self._runs.corpus(study.monolingual, self._runs.directions[runs[0].direction])
+        return runs
 
     def _plan_perturbation(self, name: str, study: PerturbationStudy) -> None:
         for perturbation in study.perturbations:
@@ -148,7 +170,7 @@ class Planner:
         models = study.models or first.models
         for model in models:
             entry = named(f"model of {study.study}", model, {name: self.config.models[name] for name in first.models})
-            if isinstance(entry, CTranslate2Model) and entry.precision == "int8":
+            if isinstance(entry, EncoderDecoderModel) and entry.precision == "int8":
                 raise HalluscopeError(
                     f"{model} is int8, which cannot be sampled with a seed. Leave it out of `models`."
                 )
@@ -214,7 +236,7 @@ class Planner:
 def load_plan(config_files: Sequence[str | Path], overrides: Mapping[str, Any], targets: Collection[str] = ()) -> Plan:
     """Plan a run in the current folder. With no config file, that is the quick study."""
     paths = [Path(path).absolute() for path in config_files] or [QUICK_STUDY]
-    config = narrowed(read_config(paths, overrides), targets)
+    config = narrowed(with_members(read_config(paths, overrides)), targets)
     inputs = Inputs()
     try:
         return Planner(config, UserFiles(paths[0].parent, inputs)).plan()

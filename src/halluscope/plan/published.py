@@ -11,6 +11,7 @@ from halluscope.config.fields import Directions
 from halluscope.config.models import CausalModel, ChatModel, CTranslate2Model, FilesModel, PaperModel
 from halluscope.config.schema import Detector
 from halluscope.config.studies import ExtractabilityStudy, PerturbationStudy
+from halluscope.config.training import TrainedModel
 from halluscope.languages import Languages
 from halluscope.paths import ROOT
 from halluscope.plan.plan import Plan
@@ -76,7 +77,7 @@ def match(plan: Plan, study: str, model: str) -> list[Match]:
 
 def _paper_name(plan: Plan, model: str) -> PaperModel | None:
     entry = plan.config.models[model]
-    return entry.published_as or (None if isinstance(entry, FilesModel) else SOURCES.get(entry.source))
+    return entry.published_as or (None if isinstance(entry, FilesModel | TrainedModel) else SOURCES.get(entry.source))
 
 
 def _departures(plan: Plan, study: str, table: Table, datasets: list[str], runs: list[Run]) -> Iterator[str]:

@@ -12,10 +12,11 @@ from halluscope.job import read_record
 from halluscope.plan.plan import Plan
 from halluscope.settings import Run
 
-Step = Literal["convert", "translate", "transcribe", "alti", "labse", "alignment", "comet"]
+Step = Literal["convert", "translate", "transcribe", "alti", "labse", "alignment", "comet", "vocabulary", "train"]
 
 BASE_GB, BASE_MINUTES = 3, 10
 ROW_GB = 2e-6  # A search has millions of rows.
+PAIR_TOKENS = 50
 GPU_CORES = 40  # How many cores a GPU is taken to be worth
 TIME_MARGIN = 3
 # On a CPU, each thread searches a batch. Its attention cache follows layers × width, which grow more slowly than size.
@@ -24,7 +25,7 @@ BYTES = {"float32": 4, "float16": 2, "bfloat16": 2, "int8": 4}  # int8 is made f
 
 
 class Cost(NamedTuple):
-    stage: NeuralStage
+    stage: NeuralStage | None
     copies: float
     """Of the weights, in memory."""
     core_seconds: float
@@ -39,6 +40,8 @@ COSTS: dict[Step, Cost] = {
     "labse": Cost("labse", 1.5, 0.2),
     "alignment": Cost("labse", 1.5, 0.8),
     "comet": Cost("comet", 3, 2),
+    "vocabulary": Cost(None, 0, 0),
+    "train": Cost("train", 6, 4),
 }
 
 
@@ -46,12 +49,27 @@ class Work(NamedTuple):
     parameters: int
     precision: Precision
     sentences: int
+    passes: float = 1
 
 
 def work(plan: Plan, step: Step, run: Run, sentences: int, manifest: str) -> Work:
     own_model = step not in ("labse", "alignment", "comet", "transcribe")
     precision = plan.local(plan.config.scorer(run.model) or run.model).precision if own_model else "float32"
     return Work(read_record(Checkpoint, Path(manifest)).parameters, precision, sentences)
+
+
+def training_work(plan: Plan, model: str) -> Work:
+    training = plan.trainings[model]
+    recipe, pairs = training.recipe, plan.bitexts[training.corpus].size * (2 if training.recipe.augmentation else 1)
+    per_unit = (
+        recipe.layers * (12 * recipe.size + 4 * recipe.feed_forward)
+        if recipe.kind == "transformer"
+        else 50 * recipe.size
+    )
+    epochs = (
+        recipe.steps * recipe.batch_tokens / (PAIR_TOKENS * pairs) if recipe.steps else recipe.epochs or recipe.EPOCHS
+    )
+    return Work(recipe.size * (per_unit + recipe.vocabulary), "float32", pairs, epochs)
 
 
 def placement(site: Site, step: Step) -> dict[str, object]:
@@ -77,7 +95,7 @@ def allowance(site: Site, step: Step, work: Work, attempt: int) -> dict[str, int
     if step == "translate" and not on_gpu:
         gigabytes += min(site.threads, MOST_SEARCHES) * SEARCH_GB * billions**SEARCH_EXPONENT
     cores = GPU_CORES if on_gpu else site.threads
-    loading, computing = 2 * billions, work.sentences * billions * cost.core_seconds / cores / 60
+    loading, computing = 2 * billions, work.passes * work.sentences * billions * cost.core_seconds / cores / 60
     minutes = BASE_MINUTES + TIME_MARGIN * (loading + computing)
     return {
         "mem_mb": ceil(1000 * min(gigabytes * 1.5 ** (attempt - 1), site.max_memory_gb)),

@@ -52,6 +52,10 @@ class RunJobs:
             *recognisers,
         ]
 
+    def fetched_checkpoints(self) -> list[str]:
+        trained = {paths.CHECKPOINT.format(model=model) for model in self.plan.trainings}
+        return [name for name in self.checkpoints() if name not in trained]
+
     def archive(self, checksum: str) -> settings.Archive:
         return settings.Archive(url=self.plan.archives[checksum], checksum=checksum)
 
@@ -67,6 +71,18 @@ class RunJobs:
 
     def word_lists(self) -> list[str]:
         return [paths.WORD_LISTS] if self.plan.word_lists else []
+
+    # Train
+
+    def bitexts(self, *keys: str | None) -> list[str]:
+        return [paths.BITEXT.format(key=key) for key in keys if key]
+
+    def training_inputs(self, model: str) -> list[str]:
+        training = self.plan.trainings[model]
+        return [*self.bitexts(training.corpus, training.unrelated), paths.VOCABULARY.format(key=training.vocabulary)]
+
+    def trained(self, pattern: str) -> list[str]:
+        return [pattern.format(model=model) for model in sorted(self.plan.trainings)]
 
     # Translate
 
@@ -90,7 +106,7 @@ class RunJobs:
             model=model,
             layouts=self.plan.layouts.get(model, {}),
             max_length=entry.max_length,
-            states_directions=entry.directions is not None,
+            states_directions=entry.directions is not None or model in self.plan.trainings,
             states_prefix=entry.prefix is not None,
             translated=[run for run in runs if run.model == model],
             calibration=calibration,

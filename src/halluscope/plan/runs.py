@@ -2,16 +2,20 @@
 
 from pathlib import Path
 
+from halluscope.config.corpora import AnyCorpus
 from halluscope.config.fields import Selection
 from halluscope.config.models import CausalModel, CTranslate2Model, FilesModel, LanguageModel, ScoredEntry
 from halluscope.config.schema import Config
+from halluscope.config.training import TrainedModel, TransformerModel
 from halluscope.errors import HalluscopeError, at, named
 from halluscope.languages import Direction, Language, Languages
 from halluscope.plan.datasets import Datasets
-from halluscope.plan.models import Outputs, Prompted, Weights
+from halluscope.plan.models import Outputs, Prompted, Trained, Weights
 from halluscope.plan.user_files import UserFiles, direction_spellings
-from halluscope.settings import Layout, Origin, Parallel, Run
+from halluscope.settings import Layout, Origin, Parallel, Run, Training
 from halluscope.text import require_line_for_each
+
+WithAlti = CTranslate2Model | TransformerModel
 
 
 class Runs:
@@ -23,7 +27,8 @@ class Runs:
         self.languages = _languages(config)
         self.datasets = Datasets(files, self.languages)
         self.directions: dict[str, Direction] = {}
-        self.weights: dict[str, Weights] = {}
+        self.weights: dict[str, Weights | Trained] = {}
+        self.trainings: dict[str, Training] = {}
         self.prompted: dict[str, Prompted] = {}
         self.origins: dict[str, Origin] = {}
         self.outputs: dict[str, Outputs] = {}
@@ -54,12 +59,19 @@ class Runs:
                 raise HalluscopeError(f"{model} can translate none of the directions: {obstacle}.")
         for run in kept:
             self._find_files(run)
-            if scorer := self.config.scorer(run.model):
-                layout = self.weights[scorer].layout(directions[run.direction])
-                self.layouts.setdefault(scorer, {})[run.direction] = layout
+            if (owner := self.config.scorer(run.model) or run.model) in self.weights:
+                layout = self.weights[owner].layout(directions[run.direction])
+                self.layouts.setdefault(owner, {})[run.direction] = layout
         return kept, left_out
 
-    def _system(self, name: str) -> Weights | Prompted | Outputs:
+    def corpus(self, name: str, direction: Direction) -> str:
+        """Its key."""
+        if not isinstance(entry := named("dataset", name, self.config.datasets), AnyCorpus):
+            raise HalluscopeError(f"{name} has no training set. Use the kind parallel, multi30k, iwslt14 or wmt16.")
+        with at(f"datasets.{name}"):
+            return self.datasets.bitext(entry, direction).key
+
+    def _system(self, name: str) -> Weights | Trained | Prompted | Outputs:
         if known := self.weights.get(name) or self.prompted.get(name) or self.outputs.get(name):
             return known
         entry = named("model", name, self.config.models)
@@ -68,21 +80,37 @@ class Runs:
                 self._require_like(name, entry.thresholds_from)
             if isinstance(entry, FilesModel):
                 return self.outputs.setdefault(name, Outputs(entry, self.languages, self._scorer_of(entry)))
+            if isinstance(entry, TrainedModel):
+                return self.weights.setdefault(name, self._trained(name, entry))
             if isinstance(entry, CTranslate2Model | CausalModel):
                 self.origins[name] = self._files.origin(entry.source, entry.revision)
             if isinstance(entry, LanguageModel):
                 return self.prompted.setdefault(name, Prompted(entry, self.languages))
             return self.weights.setdefault(name, Weights(entry, self.origins[name], self.languages, self._files))
 
+    def _trained(self, name: str, entry: TrainedModel) -> Trained:
+        direction, recipe = self.languages.direction(entry.direction), entry.recipe
+        corpus, unrelated = self.corpus(entry.corpus, direction), None
+        if entry.noise and entry.noise.unrelated:
+            if (unrelated := self.corpus(entry.noise.unrelated, direction)) == corpus:
+                raise HalluscopeError("`unrelated` is the model's own corpus. Leave it out, to hold pairs out of that.")
+            recipe = recipe.model_copy(update={"noise": entry.noise.model_copy(update={"unrelated": None})})
+        pool_seed = self.config.seed if entry.augmentation else None
+        self.trainings[name] = Training(
+            corpus=corpus, direction=str(direction), recipe=recipe, unrelated=unrelated, pool_seed=pool_seed
+        )
+        self.origins[name] = Origin(digest=self.trainings[name].key)
+        return Trained(entry, direction)
+
     def _require_like(self, model: str, judge: str) -> None:
         """ALTI+ has another scale in another architecture."""
         config = self.config
-        if not isinstance(theirs := named("model", judge, config.models), CTranslate2Model) or theirs.thresholds_from:
+        if not isinstance(theirs := named("model", judge, config.models), WithAlti) or theirs.thresholds_from:
             raise HalluscopeError(
-                f"`thresholds_from` needs a `ctranslate2` entry with thresholds of its own, which {judge} is not."
+                f"`thresholds_from` needs an entry with ALTI+ and thresholds of its own, which {judge} is not."
             )
         ours = named("model", str(config.scorer(model)), config.models)
-        if isinstance(ours, CTranslate2Model) and (ours.family, ours.skip_tag_row) != (
+        if isinstance(ours, WithAlti) and (ours.family, ours.skip_tag_row) != (
             theirs.family,
             theirs.skip_tag_row,
         ):
@@ -90,12 +118,12 @@ class Runs:
                 f"`thresholds_from` is for checkpoints of one model. {judge} differs in family or `skip_tag_row`."
             )
 
-    def _scorer_of(self, entry: FilesModel) -> Weights | None:
+    def _scorer_of(self, entry: FilesModel) -> Weights | Trained | None:
         if not entry.scored_by:
             return None
-        if not isinstance(named("model", entry.scored_by, self.config.models), CTranslate2Model):
+        if not isinstance(named("model", entry.scored_by, self.config.models), WithAlti):
             raise HalluscopeError(
-                f"`scored_by` needs a model with weights and an encoder, and {entry.scored_by} has none."
+                f"`scored_by` needs a model with weights and a Transformer's encoder, and {entry.scored_by} has none."
             )
         self._system(entry.scored_by)
         return self.weights[entry.scored_by]

@@ -2,7 +2,8 @@
 
 from fractions import Fraction
 
-from halluscope.config.studies import ExtractabilityStudy, LeeStudy, RaunakStudy, ResamplingStudy, Search
+from halluscope.config.experiments import AmplificationStudy, MemorisationStudy, NoiseStudy
+from halluscope.config.studies import ExtractabilityStudy, ResamplingStudy, Search
 from halluscope.plan.plan import Plan
 from halluscope.plan.studies import new_sides, perturbed_run
 from halluscope.settings import Run
@@ -35,7 +36,18 @@ def insertions_a_sentence(search: Search) -> int:
 
 def most_trials(plan: Plan, study: str, run: Run) -> int:
     match entry := plan.config.studies[study]:
-        case LeeStudy() | RaunakStudy():
+        case MemorisationStudy():
+            pairs = plan.bitexts[plan.trainings[run.model].corpus].size
+            searches = entry.sample * (len(entry.bins) + 2) * (1 + insertions_a_sentence(entry))
+            return min(pairs, entry.pairs or pairs) if plan.trainings[run.model].recipe.subset else searches
+        case NoiseStudy():
+            return plan.parallel(run).size + entry.sentences
+        case AmplificationStudy():
+            pairs = max(
+                plan.bitexts[key].size for key in (plan.trainings[run.model].corpus, plan.monolingual.get(study)) if key
+            )
+            return 2 * min(pairs, entry.sample or pairs)
+        case Search():
             return searched_sentences(plan, entry, run) * (1 + insertions_a_sentence(entry))
         case ResamplingStudy():
             return entry.samples * most_segments(plan, perturbed_run(entry.study, run))

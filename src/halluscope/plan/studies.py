@@ -4,6 +4,7 @@ A perturbation or fallback study makes datasets of its own, which are translated
 The kinds that ask a model question by question have one file of trials for each model and direction.
 """
 
+from halluscope.config.experiments import VariantsStudy
 from halluscope.config.studies import ContrastStudy, FallbackStudy, NaturalStudy, PerturbationStudy, ResamplingStudy
 from halluscope.plan.plan import Plan
 from halluscope.settings import Run
@@ -28,6 +29,10 @@ TABLES = {
     "lee": SEARCH_TABLES,
     "raunak": SEARCH_TABLES,
     "extractability": ["by_language", "paper"],
+    "variants": ["by_variant", "variant_insertions", *SEARCH_TABLES, "curves"],
+    "noise": ["by_pattern", "bleu", "by_member", "curves"],
+    "amplification": ["by_method", "by_member"],
+    "memorisation": ["by_value", "by_member", "values", "curves"],
 }
 SEARCH_FIGURES = ["rates", "insertions", "oscillations"]
 FIGURES = {
@@ -39,6 +44,10 @@ FIGURES = {
     "lee": SEARCH_FIGURES,
     "raunak": SEARCH_FIGURES,
     "extractability": ["extractable"],
+    "variants": ["variant_rates", "variant_bleu", "variant_insertions", "curves"],
+    "noise": ["pattern_rates", "pattern_bleu", "curves"],
+    "amplification": ["amplified"],
+    "memorisation": ["derailed", "curves"],
 }
 LATEX = {
     "natural": ["by_resource", "by_side", "by_direction"],
@@ -49,7 +58,12 @@ LATEX = {
     "lee": ["by_direction"],
     "raunak": ["by_direction"],
     "extractability": ["by_language"],
+    "variants": ["by_variant"],
+    "noise": ["by_pattern"],
+    "amplification": ["by_method"],
+    "memorisation": ["by_value"],
 }
+WITH_ENCODER = ["noise", "amplification"]  # Their trials score their own translations.
 CANDIDATES, PERTURBED, HALLUCINATED = "{study}@candidates", "{study}@perturbed", "{study}@hallucinated"
 
 
@@ -97,6 +111,8 @@ def scored_runs(plan: Plan, study: str) -> dict[Run, list[str]]:
         return {run: LEXICAL + neural_metrics(plan, run.model) + quality + check for run in runs}
     if isinstance(entry, FallbackStudy):
         return {fallback_run(plan, study, run): detector_metrics(plan, run.model) + quality for run in runs}
+    if isinstance(entry, VariantsStudy):
+        return dict.fromkeys(runs, LEXICAL)
     if isinstance(entry, PerturbationStudy):
         scored = dict.fromkeys([*plan.choosers[study], *(original_run(plan, study, run) for run in runs)], LEXICAL)
         for run in runs:

@@ -38,7 +38,7 @@ def _with_interval(name: str, prefix: str = "") -> Callable[[Row], str]:
     return cell
 
 
-def _fraction(count: str, total: str) -> Callable[[Row], str]:
+def fraction(count: str, total: str) -> Callable[[Row], str]:
     return lambda row: NOT_MEASURED if row[count] is None else f"{row[count]}/{row[total]}"
 
 
@@ -53,14 +53,14 @@ LAYOUTS = {
         "Directions with a hallucination, and the mean rate over directions, with the median in subscript",
         ["model"],
         "resource",
-        {"Directions": _fraction("affected", "directions"), "Rate": _mean_and_median},
+        {"Directions": fraction("affected", "directions"), "Rate": _mean_and_median},
     ),
     "by_side": Layout("Mean hallucination rate over directions", ["model"], "side", {"": _with_interval("mean_rate")}),
     "by_direction": Layout("Hallucination rate", ["direction"], "model", RATE),
     "by_kind": Layout("Hallucinations that a fallback reverses", ["original", "model"], "kind", REVERSED),
     "by_samples": Layout("Hallucinations that go away within so many samples", ["samples"], "model", REVERSED),
     "by_language": Layout(
-        "Extractable sentences", ["language"], "model", {"Count": _fraction("extractable", "total"), "Rate": RATE[""]}
+        "Extractable sentences", ["language"], "model", {"Count": fraction("extractable", "total"), "Rate": RATE[""]}
     ),
 }
 DIFFERENCE = Layout(
@@ -72,7 +72,7 @@ DIFFERENCE = Layout(
 
 
 def table(study: AnyStudy, name: str) -> str:
-    layout, rows = DIFFERENCE if study.entry.kind == "contrast" else LAYOUTS[name], study.stored_rows(name)
+    layout, rows = DIFFERENCE if study.entry.kind == "contrast" else study.layout(name), study.stored_rows(name)
     groups = list(dict.fromkeys(row[layout.across] for row in rows))
     order = [*RESOURCE_LEVELS, *SIDES]
     groups.sort(key=lambda group: order.index(group) if layout.across in ("resource", "side") else 0)

@@ -6,6 +6,7 @@ from urllib.parse import urlencode
 from halluscope.aggregate.display import Row, Tag
 
 NAMING = ["model", "original", "direction", "resource", "side", "perturbation", "language"]
+NAMING += ["variant", "set", "method", "bin"]
 WITH_TOTALS = ["pool", "position"]
 
 

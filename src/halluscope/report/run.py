@@ -13,17 +13,18 @@ from halluscope import paths
 from halluscope.aggregate.display import Row, Table, opens
 from halluscope.files import write_bytes, write_text
 from halluscope.plan.jobs import Jobs
+from halluscope.plan.studies import TABLES
 from halluscope.provenance import read_provenance
 from halluscope.report import charts, latex, packing
 from halluscope.report.cards import DIGITS, unlisted
 from halluscope.report.evidence import limits, study_cards
-from halluscope.report.figures import Figure, Figures
+from halluscope.report.figures import Figure
 from halluscope.report.glance import at_a_glance
 from halluscope.report.html import render
 from halluscope.report.packing import Shelf
 from halluscope.report.selection import selected
 from halluscope.results import Results
-from halluscope.studies import KINDS, open_study
+from halluscope.studies import open_study
 from halluscope.studies.study import AnyStudy
 from halluscope.traits.toxicity import read_lists
 
@@ -47,7 +48,7 @@ class Section(NamedTuple):
 def write_report(results: Results) -> None:
     provenance = read_provenance(results.path(paths.PROVENANCE))
     jobs = Jobs(provenance)
-    studies = [open_study(jobs, results, name) for kind in KINDS for name in provenance.of_kind(kind)]
+    studies = [open_study(jobs, results, name) for kind in TABLES for name in provenance.of_kind(kind)]
     rows = {study.name: selected(study) for study in studies}
     ranks = pl.concat(own["rank"] for own in rows.values()).sort()
     end = ranks[packing.MOST_CARDS] if len(ranks) > packing.MOST_CARDS else inf
@@ -89,7 +90,7 @@ def _draw(study: AnyStudy) -> list[tuple[Figure, str]]:
     """Writes each figure for print too. Its links lead to the page."""
     drawings = []
     for name in study.jobs.figure_names(study.name):
-        figure: Figure = getattr(Figures(study), name)()
+        figure = study.figure(name)
         drawing = charts.svg(figure.spec)
         linked = drawing.replace('href="#', f'href="../../{Path(paths.REPORT).name}#')
         write_text(study.results.path(paths.FIGURE, study=study.name, figure=name, format="svg"), linked)

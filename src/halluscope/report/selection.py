@@ -10,7 +10,7 @@ from halluscope.tables import ANSWERED, ROW, scan_tables
 VERDICTS = ["hallucination", "oscillatory", "detached", "check_hallucination", "natural", "extractable", "reversed"]
 VERDICTS += ["not_reversed"]
 DESCRIPTIONS = [*TRAITS[1:], "check_reference", "skipped"]
-NAMES = ["model", "original", "direction", "perturbation", "position", "language"]
+NAMES = ["model", "original", "direction", "perturbation", "position", "language", "variant", "set", "method"]
 LATER = 2**32  # Rows that only have a trait, or were skipped, rank after all others.
 
 
@@ -30,22 +30,16 @@ def stored(study: AnyStudy) -> pl.LazyFrame:
             rows = rows.with_columns(
                 reversed=~pl.col("hallucination"), own_tags=pl.when(~pl.col("hallucination")).then(within)
             )
-        case "lee" | "raunak":
-            key = [*ROW, "token_id", "position"]
-            flagged = rows.filter(pl.col("hallucination") | ~ANSWERED)
-            pools = ("pool=" + pl.col("pool")).drop_nulls().over(key, mapping_strategy="join")
-            rows = flagged.with_columns(own_tags=pools).unique(key, keep="first", maintain_order=True)
-        case "extractability":
-            rows = rows.filter(pl.col("direction") == pl.col("direction").first().over("model", "language", "text"))
-    return rows.with_columns(skipped=~ANSWERED)
+    return study.tagged(rows).with_columns(skipped=~ANSWERED)
 
 
 def selected(study: AnyStudy) -> pl.DataFrame:
     """With their `tags`, and a `rank` from 0: a page that cannot hold them all keeps the lowest."""
     rows = stored(study)
     columns = rows.collect_schema().names()
-    kinds = {f"kind={name}": pl.col(name) for name in VERDICTS + DESCRIPTIONS if name in columns}
-    judged = pl.any_horizontal(name for name in VERDICTS if name in columns).fill_null(False)
+    verdicts = dict.fromkeys(VERDICTS + study.FLAGS)
+    kinds = {f"kind={name}": pl.col(name) for name in [*verdicts, *DESCRIPTIONS] if name in columns}
+    judged = pl.any_horizontal(name for name in verdicts if name in columns).fill_null(False)
     tags = pl.concat_list(
         *(f"{name}=" + pl.col(name) for name in NAMES if name in columns),
         pl.col("direction").replace_strict(_of_directions(study), return_dtype=pl.List(pl.String)),

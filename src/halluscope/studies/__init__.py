@@ -3,6 +3,7 @@
 from halluscope.aggregate.display import Table, listed, table
 from halluscope.console import wrapped
 from halluscope.plan.jobs import Jobs
+from halluscope.plugins import supplied
 from halluscope.results import Results
 from halluscope.studies.contrast import Contrast
 from halluscope.studies.extractability import Extractability
@@ -26,7 +27,9 @@ KINDS: dict[str, type[AnyStudy]] = {
 
 
 def open_study(jobs: Jobs, results: Results, name: str) -> AnyStudy:
-    return KINDS[jobs.plan.config.studies[name].kind](jobs, results, name)
+    kind = jobs.plan.config.studies[name].kind
+    study: type[AnyStudy] = KINDS.get(kind) or supplied(kind)
+    return study(jobs, results, name)
 
 
 def summarise(jobs: Jobs, results: Results) -> str:

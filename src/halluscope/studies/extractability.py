@@ -19,6 +19,8 @@ from halluscope.translate.translator import Translator
 from halluscope.words import CHARACTERS
 
 TEXT: Schema = {**ROW, "language": pl.String, "text": pl.String, "unit": pl.String}
+# A sentence that several directions have counts once.
+FIRST = pl.col("direction") == pl.col("direction").first().over("model", "language", "text")
 
 
 def last_words(text: str, count: int, word_length: float | None) -> tuple[str, str] | tuple[None, None]:
@@ -77,11 +79,12 @@ class Extractability(TrialStudy[ExtractabilityStudy]):
             extractable=pl.Series([recites(*row) if answered else None for answered, *row in texts], dtype=pl.Boolean)
         )
 
+    def tagged(self, rows: pl.LazyFrame) -> pl.LazyFrame:
+        return rows.filter(FIRST)
+
     def by_language(self) -> pl.DataFrame:
-        """A sentence that several directions have counts once."""
-        first = pl.col("direction") == pl.col("direction").first().over("model", "language", "text")
         groups = (
-            self.verdicts.filter(first)
+            self.verdicts.filter(FIRST)
             .with_columns(id=pl.int_range(pl.len()))
             .group_by("model", "language", "unit", maintain_order=True)
         )

@@ -1,6 +1,7 @@
 """The searches of Lee et al. 2018 and Raunak et al. 2021 for one inserted token that derails a translation."""
 
 from collections import Counter
+from collections.abc import Iterator
 from itertools import product
 
 import polars as pl
@@ -26,7 +27,7 @@ ALL = "all"
 CORPUS_LINES = 10_000  # At a time
 
 
-class TokenSearch(TrialStudy[Search]):
+class TokenSearch[Entry: Search](TrialStudy[Entry]):
     """Its trials are each sentence as it is, with no `pool`, and the well translated ones with each insertion."""
 
     TRIALS = {**ROW, **TEXTS, "pieces": pl.Int32, **INSERTION, "perturbed_source": pl.String, **ANSWER, **COMPUTED_WITH}
@@ -69,13 +70,17 @@ class TokenSearch(TrialStudy[Search]):
         chosen = segments.sort(order, "id").head(self.entry.sample or segments.height)
         return chosen.sort("id").with_columns(model=pl.lit(run.model))
 
-    def _pools(self, run: Run, model: LocalModel) -> pl.DataFrame:
+    def _token_counts(self, run: Run, model: LocalModel) -> Counter[int]:
         counts: Counter[int] = Counter()
         lines = Inputs().lines(self.plan.corpora[self.name][run.direction])
         for start in range(0, len(lines), CORPUS_LINES):
             counts.update(
                 piece for source in model.split(lines[start : start + CORPUS_LINES]) for piece in source.pieces
             )
+        return counts
+
+    def _pools(self, run: Run, model: LocalModel) -> pl.DataFrame:
+        counts = self._token_counts(run, model)
         usable = {token: counts[token] for token in counts.keys() - model.special_ids()}
         with at(f"studies.{self.name}, {run.model}"):
             pools = token_pools(usable, {token: model.text([token]) for token in usable}, self.entry, self.seed)
@@ -120,8 +125,18 @@ class TokenSearch(TrialStudy[Search]):
             pl.when(~ANSWERED).then("status").when("kept").then(pl.lit("too_short")).otherwise(pl.lit(POOR_ORIGINAL))
         )
         untried = originals.join(tried, on="id", how="anti").with_columns(status=reason)
-        rows = pl.concat([tried, untried], how="diagonal").sort("id", maintain_order=True)
+        rows = pl.concat([self._kept(tried), untried], how="diagonal").sort("id", maintain_order=True)
         return sentence_bleu(rows.with_columns(self.kinds(run).column(rows)), *self.bleu_settings(run))
+
+    def _kept(self, tried: pl.DataFrame) -> pl.DataFrame:
+        """Those of the judged insertions that are stored as sentences."""
+        return tried
+
+    def tagged(self, rows: pl.LazyFrame) -> pl.LazyFrame:
+        key = [*ROW, "token_id", "position"]
+        pools = ("pool=" + pl.col("pool")).drop_nulls().over(key, mapping_strategy="join")
+        flagged = rows.filter(pl.col("hallucination") | ~ANSWERED)
+        return flagged.with_columns(own_tags=pools).unique(key, keep="first", maintain_order=True)
 
     def by_direction(self) -> pl.DataFrame:
         rows = []
@@ -131,28 +146,22 @@ class TokenSearch(TrialStudy[Search]):
         return rates.table_of(rows)
 
     def by_insertion(self) -> pl.DataFrame:
-        rows = []
+        rows: list[rates.Cells] = []
         for run, own in self.by_run(self.verdicts.filter(~ORIGINAL)):
-            for pool, position in product(_with_all(self.entry.pools), _with_all(self.entry.positions)):
-                chosen = own.filter(
-                    *(
-                        pl.col(name) == value
-                        for name, value in (("pool", pool), ("position", position))
-                        if value != ALL
-                    ),
-                    True,
-                )
-                rows.append(
-                    {"model": run.model, "direction": run.direction, "pool": pool, "position": position}
-                    | self._counts(chosen)
-                )
+            names = {"model": run.model, "direction": run.direction}
+            rows += (names | cell | self._counts(chosen) for cell, chosen in self._by_insertion(own))
         return rates.table_of(rows)
+
+    def _by_insertion(self, rows: pl.DataFrame) -> Iterator[tuple[rates.Cells, pl.DataFrame]]:
+        for pool, position in product(_with_all(self.entry.pools), _with_all(self.entry.positions)):
+            cell = {"pool": pool, "position": position}
+            yield cell, rows.filter(True, **{name: value for name, value in cell.items() if value != ALL})
 
     def _counts(self, rows: pl.DataFrame) -> rates.Cells:
         """The rate is of sentences. A token that is in two pools counts once."""
-        tried = rows.filter(ANSWERED).unique(["id", "token_id", "position"])
+        tried = rows.filter(ANSWERED).unique(["model", "id", "token_id", "position"])
         totals = {"insertions": tried.height, "total_hallucinations": tried["hallucination"].sum()}
-        return rates.counts(rates.any_of_sentence(rows), self.seed) | totals
+        return rates.counts(rates.any_of_sentence(rows, "model"), self.seed) | totals
 
     def by_kind(self) -> pl.DataFrame:
         return self.kind_counts(self.verdicts.unique(["model", "direction", "id", "token_id", "position"]))

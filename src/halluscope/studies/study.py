@@ -26,6 +26,8 @@ from halluscope.score.lexical import score_bleu, score_chrf
 from halluscope.settings import Detection, Run
 from halluscope.tables import ANSWERED, Schema, read_table, read_tsv, scan_tables
 from halluscope.translate.translator import Translator
+lazy from halluscope.report.figures import Figure, Figures
+lazy from halluscope.report.latex import LAYOUTS, Layout
 
 LONG_COLUMNS = [
     "source",
@@ -42,6 +44,8 @@ class Study[Entry](ABC):
     """Each table that `plan.studies.TABLES` names is a method, which reads the stored sentences."""
 
     SENTENCES: ClassVar[Schema]
+    FLAGS: ClassVar[list[str]] = []
+    """Its own columns of verdicts, whose rows the report shows."""
 
     def __init__(self, jobs: Jobs, results: Results, name: str) -> None:
         self.jobs, self.plan, self.results, self.name = jobs, jobs.plan, results, name
@@ -60,6 +64,17 @@ class Study[Entry](ABC):
     def details(self) -> Summary:
         """What the report shows besides."""
         return []
+
+    def tagged(self, rows: pl.LazyFrame) -> pl.LazyFrame:
+        """For the report: the stored sentences as the tables count them, with any `own_tags` that a cell asks for."""
+        return rows
+
+    def figure(self, name: str) -> Figure:
+        found: Figure = getattr(Figures(self), name)()
+        return found
+
+    def layout(self, table: str) -> Layout:
+        return LAYOUTS[table]
 
     def table(self, name: str) -> pl.DataFrame:
         if name not in self._tables:

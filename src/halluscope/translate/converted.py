@@ -1,8 +1,8 @@
-"""An encoder-decoder model, which searches in CTranslate2."""
+"""An encoder-decoder Transformer, which searches in CTranslate2."""
 
 import shutil
 from collections.abc import Sequence
-from functools import cached_property, lru_cache
+from functools import cached_property
 from pathlib import Path
 from typing import Any
 
@@ -16,54 +16,28 @@ from halluscope.hardware import Hardware
 from halluscope.resident import release, resident
 from halluscope.settings import Translation
 from halluscope.store import computed_with
-from halluscope.tables import ANSWER, OUTPUT, with_nulls
-from halluscope.translate.translator import Draws, LocalModel, Source
+from halluscope.translate.encoder_decoder import EncoderDecoder
+from halluscope.translate.translator import Draws
 from halluscope.versions import STAGE_VERSIONS
 lazy from halluscope.pretrained import resident_model, start_id
-lazy from halluscope.translate.codec import Codec, Vocabulary
 lazy from halluscope.translate.convert import convert
 lazy from halluscope.translate.engine import Engine, engine_device
 lazy from halluscope.translate.generation import generate
 
 
-class ConvertedModel(LocalModel):
-    STORED = OUTPUT
-
+class ConvertedModel(EncoderDecoder):
     def __init__(self, settings: Translation, checkpoint: Checkpoint, hardware: Hardware, probes: list[str]) -> None:
         """`probes` are sources that a new conversion can be checked on."""
-        super().__init__(
-            settings.run, checkpoint, hardware, [settings.layout, settings.decoding, STAGE_VERSIONS["convert"]]
-        )
-        self._settings, self._probes = settings, probes
+        super().__init__(settings, checkpoint, hardware)
+        self._probes = probes
 
-    def split(self, texts: Sequence[str]) -> list[Source]:
-        codec = self._codec
-        return [Source(codec.opening, pieces, [codec.vocabulary.end]) for pieces in codec.vocabulary.pieces(texts)]
-
-    def text(self, pieces: Sequence[int]) -> str:
-        return self._codec.vocabulary.text(pieces)
-
-    def spell(self, pieces: Sequence[int]) -> list[str]:
-        return self._codec.vocabulary.tokens(pieces)
-
-    def special_ids(self) -> set[int]:
-        return set(self._codec.vocabulary.tokenizer.all_special_ids)
-
-    def answer(self, sources: Sequence[list[int]], draws: Draws | None = None) -> pl.DataFrame:
-        codec, decoding = self._codec, self._settings.decoding
-        fitting = [row for row, source in enumerate(sources) if codec.fits(source)]
-        asked = [sources[row] for row in fitting]
+    def outputs(self, sources: Sequence[list[int]], draws: Draws | None) -> tuple[list[list[int]], dict[str, pl.Expr]]:
+        decoding = self._settings.decoding
         if draws:
-            outputs = self._sampled(asked, draws.of(fitting))
             used = computed_with(self._original.device.type, decoding.precision, "torch", "transformers")
-        else:
-            outputs = self._engine.translate(asked, codec.forced, decoding.beam, decoding.max_length)
-            used = computed_with(self._engine.device, self._engine.precision, "ctranslate2", "transformers")
-        found = dict(zip(fitting, outputs, strict=True))
-        return codec.describe(sources, [found.get(row) for row in range(len(sources))]).with_columns(**used)
-
-    def finish(self, rows: pl.DataFrame) -> pl.DataFrame:
-        return with_nulls(rows, ANSWER)
+            return self._sampled(sources, draws), used
+        used = computed_with(self._engine.device, self._engine.precision, "ctranslate2", "transformers")
+        return self._engine.translate(sources, self._codec.forced, decoding.beam, decoding.max_length), used
 
     def convert(self) -> Path:
         """The weights' CTranslate2 copy, which is made if there is none. Entries of one precision share it."""
@@ -95,10 +69,6 @@ class ConvertedModel(LocalModel):
         return [[*forced, *output] for output in outputs]
 
     @cached_property
-    def _codec(self) -> Codec:
-        return Codec(_vocabulary(self.checkpoint.folder(), self.checkpoint.digest), self._settings.layout)
-
-    @cached_property
     def _engine(self) -> Engine:
         folder, vocabulary = self.convert(), self._codec.vocabulary
         settings = folder, self._settings.decoding.precision, self.hardware, vocabulary.end, vocabulary.pad
@@ -107,8 +77,3 @@ class ConvertedModel(LocalModel):
     @cached_property
     def _original(self) -> Any:
         return resident_model(self.checkpoint, self._settings.decoding.precision, self.hardware)
-
-
-@lru_cache(maxsize=1)
-def _vocabulary(folder: Path, _digest: str) -> Vocabulary:
-    return Vocabulary(folder)

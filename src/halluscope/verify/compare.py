@@ -8,7 +8,8 @@ from halluscope.errors import cause
 
 ROUNDING = 1e-9
 KEYS = [
-    *["table", "study", "model", "original", "dataset", "direction", "side", "resource", "language", "id"],
+    *["table", "study", "model", "variant", "original", "dataset", "direction", "side", "resource", "language"],
+    *["method", "set", "bin", "step", "id"],
     *["perturbation", "sample", "samples", "pool", "token_id", "position"],
     *["trait", "among", "score", "group", "measure"],
 ]

@@ -80,7 +80,8 @@ def uncovered(results: Results, provenance: Provenance) -> list[str]:
     jobs = Jobs(provenance)
     covered = {*results.paths(jobs.results() + jobs.validation_results()), results.path(paths.PROVENANCE)}
     found = (path for suffix in ("parquet", "tsv", "json") for path in results.folder.rglob(f"[!.]*.{suffix}"))
-    return sorted(results.name(path) for path in found if path not in covered)
+    models = results.paths(jobs.trained(paths.MODEL))
+    return sorted(results.name(path) for path in found if path not in covered and path.parent not in models)
 
 
 def _altered(path: Path, recorded: str | None) -> Iterator[str]:

@@ -3,8 +3,11 @@
 from collections.abc import Iterator
 
 from halluscope.aggregate.provenance import record
+from halluscope.config.experiments import Experiment
 from halluscope.config.fields import Selection
+from halluscope.config.members import members
 from halluscope.config.studies import ContrastStudy, FallbackStudy
+from halluscope.config.training import TrainedModel
 from halluscope.plan.studies import originals
 from halluscope.provenance import Provenance
 from halluscope.results import Results
@@ -30,6 +33,13 @@ def _runs_of_config(provenance: Provenance) -> Iterator[str]:
         if isinstance(entry, FallbackStudy | ContrastStudy):
             asked = _following(provenance, study, entry)
             yield from _unmatched(f"the study {study}", asked - set(provenance.left_out[study]), asked, done)
+            continue
+        if isinstance(entry, Experiment):
+            asked = set()
+            for model, (_, own, _) in members(config, study).items():
+                asked |= _asked(provenance, [model], Selection(dataset=own.corpus, directions=[own.direction]))
+                yield from [f"{model} is not the model that the study {study} trains"] * (config.models[model] != own)
+            yield from _unmatched(f"the study {study}", asked, asked, done)
             continue
         if entry is None or entry.kind == "resampling":
             first = provenance.studies.get(entry.study, []) if entry else []
@@ -71,7 +81,14 @@ def _unmatched(name: str, needed: set[Run], allowed: set[Run], done: list[Run]) 
 def _weights_of_config(provenance: Provenance) -> Iterator[str]:
     config = provenance.config
     pairs = [("the encoder", config.metrics.labse, provenance.encoder, provenance.encoder_checkpoint)]
-    pairs += [(m, provenance.local(m).source, o, provenance.checkpoints[m]) for m, o in provenance.weights.items()]
+    for model, weights in provenance.weights.items():
+        if not isinstance(own := provenance.local(model), TrainedModel):
+            pairs.append((model, own.source, weights, provenance.checkpoints[model]))
+            continue
+        training, named = provenance.trainings[model], {"noise": {"unrelated"}}
+        same = training.recipe.model_dump(exclude=named) == own.recipe.model_dump(exclude=named)
+        if not same or weights.digest != provenance.checkpoints[model].training:
+            yield f"the weights of {model} were not trained as its config says"
     for metric, comet in provenance.comets.items():
         pairs.append((metric, getattr(config.metrics, metric), comet.weights, provenance.comet_checkpoints[metric]))
     for study, speech in provenance.speech.items():

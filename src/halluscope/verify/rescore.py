@@ -63,7 +63,7 @@ def draw_sample(results: Results, provenance: Provenance, runs: Sequence[Run], s
 class Rescoring:
     def __init__(self, results: Results, provenance: Provenance, folders: Sequence[Path]) -> None:
         self._results, self._provenance, self._jobs = results, provenance, Jobs(provenance)
-        self._given = {value_digest(folder_digests(folder, checkpoint_files(folder))): folder for folder in folders}
+        self._given = {_digest(folder): folder for folder in folders}
         self._hardware = Hardware(pl.thread_pool_size())
 
     def check(self, sample: Sample) -> list[str]:
@@ -111,12 +111,20 @@ class Rescoring:
     def _folder(self, name: str, checkpoint: Checkpoint) -> Path:
         if checkpoint.digest in self._given:
             return self._given[checkpoint.digest]
+        if checkpoint.path and (folder := self._results.path(checkpoint.path)).is_dir():
+            if _digest(folder) != checkpoint.digest:
+                raise HalluscopeError(f"{folder} does not hold the weights that provenance.json records.")
+            return folder
         if checkpoint.hub:
             return restore(checkpoint).folder()
         raise HalluscopeError(
             f"{name} was a folder on its author's disk, with the digest {checkpoint.digest[:12]}. "
             + ("No folder given with --weights has the same files." if self._given else "Give a copy with --weights.")
         )
+
+
+def _digest(folder: Path) -> str:
+    return value_digest(folder_digests(folder, checkpoint_files(folder)))
 
 
 def _labse(encoder: Encoder, rows: pl.DataFrame) -> pl.DataFrame:

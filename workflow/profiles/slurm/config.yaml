@@ -7,7 +7,8 @@ keep-going: true
 # `cores` stays unset. Snakemake then runs five cheap steps at a time beside itself, and caps no job's threads.
 
 # Only queued jobs are tried again, each time with more memory and time.
-preemptible-rules: [convert, translate, trials, transcribe, embed_sources, labse, alignment, alti, comet, score_labelled]
+preemptible-rules:
+  [convert, translate, trials, transcribe, embed_sources, labse, alignment, alti, comet, score_labelled, vocabulary, train]
 preemptible-retries: 3
 
 # Job arrays stay off: in plugin 2.8 their tasks can lose their outputs.

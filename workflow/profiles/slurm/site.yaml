@@ -6,7 +6,7 @@ cpu_partition:
 # How sbatch asks for one GPU here: --gpus=1, --gpus=a100:1, --gres=gpu:1 or --gres=gpu:a100:1
 gpu: --gpus=1
 # The stages that get one. The others go to cpu_partition; [] uses no GPU at all.
-gpu_stages: [translate, alti, labse, comet]
+gpu_stages: [translate, alti, labse, comet, train]
 
 # No job asks for more than these.
 threads: 4

@@ -1,0 +1,1 @@
+"""Lee's recurrent model, which CTranslate2 cannot run."""

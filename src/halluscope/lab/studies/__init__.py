@@ -1,0 +1,1 @@
+"""The experiments. `pyproject.toml` names the class of each kind."""
