@@ -42,16 +42,13 @@ models:
   chaos-free: {<<: *canonical, cell: cfn}
 
 studies:
-  architectures:
-    kind: variants
-    models: [canonical, beam, units-512, units-1024, pieces-16k, pieces-32k, tiny-transformer]
-    seeds: &ten [1, 2, 3, 4, 5, 6, 7, 8, 9, 10]
-  remedies:
+  lee:
     kind: variants
     models:
-      [canonical, dropout, l2-embeddings, l2-embeddings-weak, l2-recurrent, l2-recurrent-weak, l2-all, l2-all-weak,
-       augmented, held-out, tied-state, chaos-free]
-    seeds: *ten
+      [canonical, beam, units-512, units-1024, pieces-16k, pieces-32k, tiny-transformer, dropout, l2-embeddings,
+       l2-embeddings-weak, l2-recurrent, l2-recurrent-weak, l2-all, l2-all-weak, augmented, held-out, tied-state,
+       chaos-free]
+    seeds: [1, 2, 3, 4, 5, 6, 7, 8, 9, 10]
 
   noise: {kind: noise, model: raunak, copies: 1000, unrelated: wmt16-lowercase}
   amplification: {kind: amplification, study: noise, monolingual: wmt16-lowercase, sample: 1000000}

@@ -113,6 +113,21 @@ def test_a_new_seed_or_variant_trains_only_that_model(ran, tmp_path):
     assert study.table("by_variant", "lee", variant="beam")["seeds"] == 2
 
 
+def test_no_model_is_trained_again_for_a_purged_cache_or_another_test_set(ran, tmp_path, chat):
+    study = ran.copy(tmp_path / "copy")
+    shutil.rmtree(study.folder / "cache")
+    study.write("corpus/test.de", ["eins", *(study.folder / "corpus" / "test.de").read_text().splitlines()[1:]])
+    study.config["models"]["gpt"] = chat.entry
+    study.config["studies"]["main"]["models"] += ["gpt"]
+    said = study.run("--dry-run", "--quiet", "rules").output
+    assert re.findall(r"^(train|trials) +\d+$", said, re.MULTILINE)[:1] == ["trials"]
+    assert "gpt: up to 20 requests" in said
+    assert len(list(study.folder.glob("cache/trained/*/model.safetensors"))) == 9
+
+    assert halluscope("forget", "--dir", study.folder, "--stage", "labse").status == 0
+    assert {path.parts[-3] for path in study.folder.glob("results/trials/*/*/*")} == {"lee", "noise", "memory"}
+
+
 def test_a_killed_training_resumes_to_the_same_result(lab, tmp_path):
     lab.config["models"] = {"tiny": TRANSFORMER | {"dropout": 0.1, "steps": 200}, "lstm": LSTM | {"dropout": 0.1}}
     lab.config["studies"] = {"lee": {"kind": "variants", "models": ["tiny", "lstm"], "sample": 1, **SEARCH}}

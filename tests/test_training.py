@@ -60,7 +60,7 @@ def gradients(model):
 def test_each_noise_pattern_has_its_counts_and_structure(pattern, sentences, copies, held_out, seed):
     pairs = numbered(60)
     unrelated = None if held_out else pl.concat([numbered(50, "w"), pairs, numbered(9, "w")])
-    clean, added, probes = with_noise(
+    clean, added, probes, _ = with_noise(
         pairs, unrelated, CorpusNoise(pattern=pattern, sentences=sentences, copies=copies), seed
     )
     assert (added.height, probes.height) == (sentences * copies, sentences)
@@ -92,7 +92,7 @@ def test_each_noise_pattern_has_its_counts_and_structure(pattern, sentences, cop
 def test_noise_is_scaled_to_the_corpus_or_refused():
     noise = CorpusNoise(pattern="U-U")
     assert with_noise(numbered(160_000), numbered(22_000, "w"), noise, 1).added.height == 21_000
-    clean, added, _ = with_noise(numbered(29_000), None, noise, 1)
+    clean, added, *_ = with_noise(numbered(29_000), None, noise, 1)
     assert added.height / clean.height == pytest.approx(21 / 160, abs=0.001)
     with pytest.raises(HalluscopeError, match="needs over 84 pairs"):
         with_noise(numbered(80), None, noise, 1)
@@ -130,6 +130,14 @@ def test_a_difference_has_an_interval_over_sentences_and_one_over_seeds():
     assert [found["seeds_ci_low"], found["seeds_ci_high"]] == pytest.approx([-40 - reach, -40 + reach], abs=1e-3)
     assert [found["difference_ci_low"], found["difference_ci_high"]] == pytest.approx([-49, -31], abs=1.5)
     assert rate_over_seeds(models(10), models(50), "flag", 0)["seeds_ci_low"] is None
+
+
+@pytest.mark.parametrize(("flagged", "total"), [(1, 1), (1, 2), (5, 5), (0, 1)])
+def test_a_handful_of_sentences_cannot_show_a_difference(flagged, total):
+    few = pl.DataFrame({"model": "m", "id": range(total), "flag": [row < flagged for row in range(total)]})
+    many = pl.DataFrame({"model": "m", "id": range(100, 200), "flag": [row < 60 for row in range(100)]})
+    found = rate_over_seeds(few, many, "flag", 0)
+    assert -100 < found["difference_ci_low"] < 0 < found["difference_ci_high"] < 100
 
 
 # Networks

@@ -10,7 +10,8 @@ lazy from huggingface_hub import try_to_load_from_cache
 
 from halluscope.config.reader import read_yaml
 from halluscope.errors import HalluscopeError
-from halluscope.inputs import Inputs
+from halluscope.files import value_digest
+from halluscope.inputs import Inputs, folder_digests
 
 SETTINGS_FILES = [
     "config*.json",
@@ -121,6 +122,10 @@ def checkpoint_files(folder: Path, kind: Kind = "model") -> list[str]:
     if not weights or not (folder / files.config).is_file():
         raise HalluscopeError(f"{folder} is not {files.needs}.")
     return sorted(matching_files(folder, files.settings) + weights)
+
+
+def folder_digest(folder: Path) -> str:
+    return value_digest(folder_digests(folder, checkpoint_files(folder)))
 
 
 def encoder_name(comet: Path) -> str:

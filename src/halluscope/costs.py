@@ -55,8 +55,8 @@ def _unanswered(jobs: Jobs, run: Run, to_make: Collection[str]) -> set[str] | No
     """None if the run's sources are not known yet."""
     if (name := paths.SEGMENTS.format(**run._asdict())) not in to_make:
         segments = read_table(Path(name))
-    elif jobs.plan.base(run) == run and not jobs.plan.parallel(run).fetched:
-        segments = read_segments(jobs.plan.parallel(run), None)
+    elif jobs.plan.base(run) == run and not (own := jobs.plan.parallel(run)).fetched and own.layout != "bitext":
+        segments = read_segments(own, None)
     else:
         return None
     settings = jobs.translation(*run)

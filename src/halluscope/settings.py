@@ -117,27 +117,36 @@ class Bitext(BaseModel, frozen=True):
         return value_digest([self, STAGE_VERSIONS["corpus"]])[:24]
 
     @property
+    def taught(self) -> str:
+        """The same without a test set that has files of its own, which no training reads."""
+        files = {name: file for name, file in self.files.items() if not name.startswith("test.")}
+        return self.model_copy(update={"files": files, "lines": {}}).key
+
+    @property
     def size(self) -> int:
         return min(self.lines["train"], self.training_limit or self.lines["train"])
 
 
 class Training(BaseModel, frozen=True):
-    """All that decides a trained model's weights. Corpora are named by their keys."""
+    """All that decides a trained model's weights."""
 
     corpus: str
+    unrelated: str | None
+    """The keys of the corpora."""
+    taught: list[str]
+    """`Bitext.taught` of each."""
     direction: str
     recipe: TransformerRecipe | GnmtRecipe = Field(discriminator="kind")
-    unrelated: str | None
     pool_seed: int | None
     """An augmentation has the pools that a search has."""
 
     @property
     def key(self) -> str:
-        return value_digest([self, STAGE_VERSIONS["train"]])[:24]
+        return value_digest([self.model_dump(exclude={"corpus", "unrelated"}), STAGE_VERSIONS["train"]])[:24]
 
     @property
     def vocabulary(self) -> str:
-        return f"{self.corpus}-{self.recipe.vocabulary}-v{STAGE_VERSIONS['train']}"
+        return f"{self.taught[0]}-{self.recipe.vocabulary}-v{STAGE_VERSIONS['train']}"
 
 
 class Layout(BaseModel, frozen=True):

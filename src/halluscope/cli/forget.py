@@ -3,6 +3,8 @@
 import os
 from pathlib import Path
 
+import polars as pl
+
 from halluscope import paths, store
 from halluscope.checkpoint import Checkpoint
 from halluscope.errors import HalluscopeError, unknown
@@ -29,6 +31,9 @@ def forget(folder: Path, model: str | None, stage: str | None) -> None:
                 pattern.format(model=entry, study="*", dataset="*", direction="*") for pattern in paths.STORED[name]
             )
             for path in [path for pattern in patterns for path in Path().glob(pattern)]:
+                path.unlink()
+        for path in Path().glob(paths.TRIALS.format(study="*", model="*", direction="*")):
+            if name in pl.read_parquet_schema(path):  # The lab's trials hold their own scores.
                 path.unlink()
         print(f"Forgot {name} for {', '.join(users) if model else 'all models'}. The next run computes it again.")
 

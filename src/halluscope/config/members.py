@@ -38,6 +38,8 @@ def with_members(config: Config) -> Config:
     for name, study in config.studies.items():
         with at(f"studies.{name}"):
             for model, member in members(config, name).items() if isinstance(study, Experiment) else ():
+                if model in config.without:
+                    raise HalluscopeError(f"`without` cannot leave out {model}. Take its seed or variant out here.")
                 if models.setdefault(model, member.entry) != member.entry:
                     raise HalluscopeError(f"this study trains a model called {model}. Rename the entry of that name.")
     return Config.model_validate(dict(config) | {"models": models})

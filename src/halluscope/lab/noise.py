@@ -16,6 +16,8 @@ class Noisy(NamedTuple):
     added: pl.DataFrame
     probes: pl.DataFrame
     """Each `source` with its valid `reference`, and with an unrelated `invalid_reference`."""
+    drawn: pl.DataFrame
+    """The valid pairs that any pattern takes a sentence from."""
 
 
 def with_noise(pairs: pl.DataFrame, unrelated: pl.DataFrame | None, noise: CorpusNoise, seed: int) -> Noisy:
@@ -44,7 +46,7 @@ def with_noise(pairs: pl.DataFrame, unrelated: pl.DataFrame | None, noise: Corpu
         source, target = noise.pattern.split("-")
         added = pl.select(id=-pl.int_range(1, unique.height + 1), source=sources[source], reference=targets[target])
     clean = pairs if unrelated is not None else pairs.join(pool, on="id", how="anti", maintain_order="left")
-    return Noisy(clean, added, probes)
+    return Noisy(clean, added, probes, pool)
 
 
 def _scaled_copies(pairs: int, sentences: int, held_out: bool) -> int:

@@ -66,7 +66,10 @@ def _train(training: Training, label: str, hardware: Hardware, work: Path, folde
         sizes = {"pairs": batches.pairs, "steps": batches.steps, "pieces": pieces.size}
         sizes["parameters"] = sum(weights.numel() for weights in network.parameters() if weights.requires_grad)
         versions = {name: version(name) for name in ("halluscope", "torch", "transformers", "sentencepiece")}
-        write_json(partial / RECORD, {**dict(training), **sizes, "device": device, "versions": versions})
+        write_json(
+            partial / RECORD,
+            {"direction": training.direction, "recipe": recipe, **sizes, "device": device, "versions": versions},
+        )
 
 
 class OneDevice(TrainingArguments):  # type: ignore[misc]

@@ -6,14 +6,19 @@ Snakemake's `ancient` cannot do this: behind such an input it overlooks changed 
 A queued job writes its marker itself, since `touch()` would mark one that Slurm merely reports as ended.
 """
 
+import shutil
 from collections.abc import Iterable
+from contextlib import suppress
 from pathlib import Path
 from typing import Self
 
 from pydantic import BaseModel
 
 from halluscope import paths
-from halluscope.files import is_whole, value_digest
+from halluscope.checkpoint import Checkpoint, folder_digest
+from halluscope.errors import HalluscopeError
+from halluscope.files import atomic, is_whole, value_digest, write_text
+from halluscope.job import read_record
 from halluscope.paths import STATE
 from halluscope.plan.identities import Identities
 from halluscope.plan.jobs import Jobs
@@ -73,14 +78,29 @@ def converted(plan: Plan) -> Marker:
 
 
 def trained(plan: Plan) -> Marker:
-    """Its keys are by model. A marker goes if its model has left the cache."""
-    missing = {}
-    for model, training in plan.trainings.items():
-        marker = Path(TRAINED.format(key=training.key))
-        if not (marker.exists() and is_whole(paths.trained(training.key))):
-            marker.unlink(missing_ok=True)
-            missing[training.key] = Run(model, "", training.direction)
-    return Marker(pattern=TRAINED, keys={model: own.key for model, own in plan.trainings.items()}, missing=missing)
+    """Its keys are by model. A marker stands for a model in the cache, whichever run put it there."""
+    keys = {model: training.key for model, training in plan.trainings.items()}
+    for model, key in keys.items():
+        _restore(model, key)
+    missing = {key: Run(model, "", "") for model, key in keys.items() if not is_whole(paths.trained(key))}
+    for key in keys.values():
+        if key in missing:
+            Path(TRAINED.format(key=key)).unlink(missing_ok=True)
+        elif not (marker := Path(TRAINED.format(key=key))).exists():
+            write_text(marker, "")
+    return Marker(pattern=TRAINED, keys=keys, missing=missing)
+
+
+def _restore(model: str, key: str) -> None:
+    """A model that has left the cache comes back from the results. Another training might give other numbers."""
+    manifest, folder = Path(paths.CHECKPOINT.format(model=model)), paths.trained(key)
+    if is_whole(folder) or not manifest.exists() or (known := read_record(Checkpoint, manifest)).training != key:
+        return
+    with suppress(HalluscopeError):  # Its files have gone too.
+        if folder_digest(known.folder()) == known.digest and is_whole(known.folder()):
+            shutil.rmtree(folder, ignore_errors=True)
+            with atomic(folder) as partial:
+                shutil.copytree(known.folder(), partial)
 
 
 def embedded(jobs: Jobs) -> Marker:

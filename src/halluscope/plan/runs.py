@@ -95,9 +95,15 @@ class Runs:
             if (unrelated := self.corpus(entry.noise.unrelated, direction)) == corpus:
                 raise HalluscopeError("`unrelated` is the model's own corpus. Leave it out, to hold pairs out of that.")
             recipe = recipe.model_copy(update={"noise": entry.noise.model_copy(update={"unrelated": None})})
+        taught = [self.datasets.bitexts[key].taught for key in (corpus, unrelated) if key]
         pool_seed = self.config.seed if entry.augmentation else None
         self.trainings[name] = Training(
-            corpus=corpus, direction=str(direction), recipe=recipe, unrelated=unrelated, pool_seed=pool_seed
+            corpus=corpus,
+            direction=str(direction),
+            recipe=recipe,
+            unrelated=unrelated,
+            taught=taught,
+            pool_seed=pool_seed,
         )
         self.origins[name] = Origin(digest=self.trainings[name].key)
         return Trained(entry, direction)

@@ -10,6 +10,7 @@ from halluscope.console import wrapped
 from halluscope.errors import HalluscopeError, unknown
 from halluscope.languages import RESOURCE_LEVELS
 from halluscope.plan.jobs import Jobs
+from halluscope.plan.studies import TABLES
 from halluscope.provenance import Provenance
 from halluscope.results import Results
 from halluscope.settings import Run
@@ -39,6 +40,8 @@ class Cell:
     def __init__(self, results: Results, provenance: Provenance, study: str, model: str, where: str) -> None:
         if study not in provenance.studies:
             raise unknown("study", study, provenance.studies)
+        if "by_direction" not in TABLES[kind := provenance.config.studies[study].kind]:
+            raise HalluscopeError(f"--explain is not for a {kind} study. Without it, `verify` checks all of {study}.")
         runs = [run for run in provenance.studies[study] if run.model == model]
         if not runs:
             raise unknown(f"model of {study}", model, {run.model for run in provenance.studies[study]})
@@ -59,7 +62,7 @@ class Cell:
         self._results, self._provenance, self.study, self._model = results, provenance, study, model
         self._where = str(where)
         self._judge = self._jobs.detection(study).thresholds_of.get(model)
-        self._natural = provenance.config.studies[study].kind == "natural"
+        self._natural = kind == "natural"
         own = sorted({*runs, *provenance.calibrations.get(self._judge or "", [])})
         self.runs: list[Run] = own if self._natural else self._jobs.translated
         """Its own, and those that set its thresholds. In another kind of study, a row can rest on any run."""

@@ -9,12 +9,10 @@ from typing import Any
 import polars as pl
 
 from halluscope import paths
-from halluscope.checkpoint import Checkpoint, checkpoint_files
+from halluscope.checkpoint import Checkpoint, folder_digest
 from halluscope.errors import HalluscopeError
 from halluscope.fetch.models import restore
-from halluscope.files import value_digest
 from halluscope.hardware import Hardware
-from halluscope.inputs import folder_digests
 from halluscope.plan.jobs import Jobs
 from halluscope.pretrained import load_model, torch_device
 from halluscope.provenance import Provenance
@@ -63,7 +61,7 @@ def draw_sample(results: Results, provenance: Provenance, runs: Sequence[Run], s
 class Rescoring:
     def __init__(self, results: Results, provenance: Provenance, folders: Sequence[Path]) -> None:
         self._results, self._provenance, self._jobs = results, provenance, Jobs(provenance)
-        self._given = {_digest(folder): folder for folder in folders}
+        self._given = {folder_digest(folder): folder for folder in folders}
         self._hardware = Hardware(pl.thread_pool_size())
 
     def check(self, sample: Sample) -> list[str]:
@@ -112,7 +110,7 @@ class Rescoring:
         if checkpoint.digest in self._given:
             return self._given[checkpoint.digest]
         if checkpoint.path and (folder := self._results.path(checkpoint.path)).is_dir():
-            if _digest(folder) != checkpoint.digest:
+            if folder_digest(folder) != checkpoint.digest:
                 raise HalluscopeError(f"{folder} does not hold the weights that provenance.json records.")
             return folder
         if checkpoint.hub:
@@ -121,10 +119,6 @@ class Rescoring:
             f"{name} was a folder on its author's disk, with the digest {checkpoint.digest[:12]}. "
             + ("No folder given with --weights has the same files." if self._given else "Give a copy with --weights.")
         )
-
-
-def _digest(folder: Path) -> str:
-    return value_digest(folder_digests(folder, checkpoint_files(folder)))
 
 
 def _labse(encoder: Encoder, rows: pl.DataFrame) -> pl.DataFrame:

@@ -8,7 +8,8 @@ keep-going: true
 
 # Only queued jobs are tried again, each time with more memory and time.
 preemptible-rules:
-  [convert, translate, trials, transcribe, embed_sources, labse, alignment, alti, comet, score_labelled, vocabulary, train]
+  [convert, translate, trials, transcribe, embed_sources, labse, alignment, alti, comet, score_labelled,
+   vocabulary, train]
 preemptible-retries: 3
 
 # Job arrays stay off: in plugin 2.8 their tasks can lose their outputs.

@@ -6,8 +6,9 @@ from halluscope.aggregate import display, rates
 from halluscope.aggregate.display import Row, Summary
 from halluscope.config.experiments import AmplificationStudy
 from halluscope.console import wrapped
+from halluscope.errors import HalluscopeError
 from halluscope.lab.corpus import read_pairs, shuffled
-from halluscope.lab.examples import training_pairs
+from halluscope.lab.examples import noisy, training_pairs
 from halluscope.lab.studies.experiment import SENTENCE, Experiment
 from halluscope.score.labse import StoredLabse
 from halluscope.score.tng import score_tng
@@ -63,9 +64,16 @@ class Amplification(Experiment[AmplificationStudy]):
         if not self.members[run.model].reverse:
             return training_pairs(training)
         if monolingual := self.plan.monolingual.get(self.name):
-            return read_pairs(monolingual, run.direction)
-        unseen = pl.concat(read_pairs(training.corpus, run.direction, split) for split in ("validation", "test"))
-        return unseen.with_columns(id=pl.int_range(1, pl.len() + 1))
+            pairs = read_pairs(monolingual, run.direction)
+        else:
+            pairs = pl.concat(read_pairs(training.corpus, run.direction, split) for split in ("validation", "test"))
+            pairs = pairs.with_columns(id=pl.int_range(1, pl.len() + 1))
+        # A model that recited its own noise would seem to amplify it.
+        known = noisy(training)
+        unseen = pairs.join(pl.concat([known.clean, known.drawn]), on="source", how="anti", maintain_order="left")
+        if unseen.is_empty():
+            raise HalluscopeError(f"{self.name}: the models have seen all of the text. Name other `monolingual` text.")
+        return unseen
 
     def due(self, run: Run, stored: pl.DataFrame) -> pl.DataFrame:
         pairs = self.named(run, stored.select("id", *TEXTS).unique("id", keep="first")).drop("variant")
@@ -95,7 +103,7 @@ class Amplification(Experiment[AmplificationStudy]):
         for run in self.runs:
             for method in self._methods(run):
                 own = self.verdicts.filter(ANSWERED, model=run.model, method=method)
-                counts = {flag: None if own[flag].has_nulls() else own[flag].sum() for flag in self.FLAGS}
+                counts = self.flagged(own)
                 rows.append(self.member(run) | {"method": method, "total": own.height} | counts)
         return rates.table_of(rows)
 

@@ -74,6 +74,10 @@ class Experiment[Entry](TrialStudy[Entry]):
                     "seeds": len(runs),
                 } | found
 
+    def flagged(self, answered: pl.DataFrame, prefix: str = "") -> Cells:
+        """Empty for what could not be measured."""
+        return {prefix + flag: None if answered[flag].has_nulls() else answered[flag].sum() for flag in self.FLAGS}
+
     def wide(self, table: str, *names: str) -> list[Row]:
         """The stored rows of a table of measures, as one row for each value of some columns."""
         found: dict[tuple[str, ...], Row] = {}

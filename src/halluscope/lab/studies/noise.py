@@ -84,10 +84,9 @@ class Noise(Experiment[NoiseStudy]):
             test, probes = (trials.filter(ANSWERED, set=name) for name in ("test", "irs"))
             scored = zip(BLEU_SETS, [test, probes.with_columns(reference="invalid_reference"), probes], strict=True)
             row = self.member(run) | {f"{name}_bleu": self.corpus_scores(run, own)["bleu"] for name, own in scored}
-            own = self.verdicts.filter(model=run.model)
-            rows.append(
-                row | {f"{name}_{flag}": own.filter(flag, set=name).height for name in SETS for flag in self.FLAGS}
-            )
+            for name in SETS:
+                row |= self.flagged(self.verdicts.filter(ANSWERED, model=run.model, set=name), f"{name}_")
+            rows.append(row)
         return rates.table_of(rows)
 
     def bleu(self) -> pl.DataFrame:

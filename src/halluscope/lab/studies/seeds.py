@@ -11,9 +11,10 @@ import polars as pl
 lazy from scipy.stats import ttest_ind
 
 from halluscope.aggregate import rates
-from halluscope.aggregate.intervals import difference_interval
+from halluscope.aggregate.intervals import difference_interval, independent_difference_interval
 from halluscope.aggregate.rates import DECIMALS, Cells
 
+LEAST_TO_RESAMPLE = 5
 SPREAD = ["lowest", "highest", "difference", "seeds_ci_low", "seeds_ci_high"]
 RATE = ["rate", "ci_low", "ci_high", *SPREAD, "difference_ci_low", "difference_ci_high"]
 
@@ -48,15 +49,21 @@ def _spread(ours: Sequence[float], theirs: Sequence[float]) -> Cells:
 
 
 def _pooled_difference(rows: pl.DataFrame, baseline: pl.DataFrame, verdict: str, seed: int) -> dict[str, float]:
-    sides = (
+    """A bootstrap sees no variance in a side that has hardly any sentences of one kind. Newcombe's interval does."""
+    ours, theirs = (list(rates.rate(own, verdict, seed).values()) for own in (rows, baseline))
+    sides = [
         own.group_by("id").agg(flagged=pl.col(verdict).sum().cast(pl.Int64), total=pl.len()) for own in (rows, baseline)
-    )
-    both = next(sides).join(next(sides), on="id", how="full", coalesce=True).fill_null(0).sort("id")
-    # The mean of these two columns' rates is the difference.
-    signed = both.select(2 * pl.col("flagged"), theirs=-2 * pl.col("flagged_right")).to_numpy()
-    low, high = difference_interval(signed, both.select("total", "total_right").to_numpy(), seed)
-    difference = int(rows[verdict].sum()) / rows.height - int(baseline[verdict].sum()) / baseline.height
-    return {"difference": 100 * difference, "difference_ci_low": 100 * low, "difference_ci_high": 100 * high}
+    ]
+    kinds = pl.col("flagged") > 0, pl.col("flagged") < pl.col("total")
+    if min(side.filter(kind).height for side in sides for kind in kinds) < LEAST_TO_RESAMPLE:
+        low, high = independent_difference_interval(ours, theirs)
+    else:
+        both = sides[0].join(sides[1], on="id", how="full", coalesce=True).fill_null(0).sort("id")
+        # The mean of these two columns' rates is the difference.
+        signed = both.select(pl.col("flagged") * 2, theirs=-2 * pl.col("flagged_right")).to_numpy()
+        ends = difference_interval(signed, both.select("total", "total_right").to_numpy(), seed)
+        low, high = (100 * end for end in ends)
+    return {"difference": ours[0] - theirs[0], "difference_ci_low": low, "difference_ci_high": high}
 
 
 def _rounded(cells: dict[str, float]) -> Cells:
