@@ -1,5 +1,6 @@
 """Runs a scorer's torch model over many sentences, as fast as the device allows. The model is left unchanged."""
 
+import ctypes
 from collections.abc import Callable, Iterable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 
@@ -27,7 +28,14 @@ def in_batches[Row](
         found = dict(row for rows in _side_by_side(run, batches, workers) for row in rows)
         return [found[index] for index in range(len(lengths))]
 
+    _return_free_memory()
     return BatchSize(BATCH_TOKENS["cpu" if on_cpu else "gpu"]).fit(run_all)
+
+
+def _return_free_memory() -> None:
+    """Tensors of ever new sizes leave glibc's heaps full of holes, which would grow by gigabytes over a long file."""
+    if trim := getattr(ctypes.CDLL(None), "malloc_trim", None):
+        trim(0)
 
 
 def _side_by_side[Row](run: Callable[[list[int]], Row], batches: list[list[int]], workers: int) -> list[Row]:
