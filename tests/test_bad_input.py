@@ -37,7 +37,7 @@ def refusal(study, monkeypatch):
 CHAT = {"kind": "chat", "source": "gpt", "base_url": "http://127.0.0.1:1/v1"}
 PERTURB = {"studies.main.kind": "perturbation"}
 MISTAKES = [
-    ({"models.m.thresholds_from": "m"}, "needs a `ctranslate2` entry with thresholds of its own"),
+    ({"models.m.thresholds_from": "m"}, "needs an entry with ALTI+ and thresholds of its own"),
     ({"models.m.thresholds_from": "n", "models.n": M2M | {"family": "nllb"}}, "for checkpoints of one model"),
     ({"studies.main.kind": "perturbed"}, "studies.main: unknown kind 'perturbed'. Did you mean 'perturbation'?"),
     (PERTURB | {"studies.main.perturbations": ["capitalization"]}, "Did you mean 'capitalisation'?"),

@@ -15,6 +15,7 @@ from halluscope.paths import ROOT
 from halluscope.risk.repetition import LOOP, repetition
 from halluscope.risk.verdicts import CHECKED
 from halluscope.tags import direction_of
+from halluscope.words import unescaped
 
 SOURCE = "Der Zug nach Hamburg hatte gestern wegen eines Sturms zwei Stunden Verspätung."
 GOOD = "The train to Hamburg was two hours late yesterday because of a storm."
@@ -67,6 +68,16 @@ def test_unsupported_words_are_marked():
 def test_accents_stored_apart_change_nothing():
     found = halluscope.check([GOOD] * 2, [SOURCE, normalize("NFD", SOURCE)], "en", "de")
     assert found.select(*CHECKED).n_unique() == 1
+
+
+def test_a_translation_that_is_escaped_for_html_is_read_as_it_shows():
+    plain = '"It\'s late," she said, "it\'s R&D\'s turn": see x.org/?a=1&copy=2'
+    escaped = plain.replace("R&", "R&amp;").replace('"', "&quot;").replace("'", "&#39;")
+    source = "„Es ist spät“, sagte sie, „F&E ist dran“: siehe x.org/?a=1&copy=2"
+    found = halluscope.check([source] * 2, [plain, escaped], "de", "en")
+    assert found.select(*CHECKED).n_unique() == 1
+    assert found["translation"].to_list() == [plain, escaped]
+    assert unescaped(escaped) == plain
 
 
 def test_a_row_does_not_depend_on_the_others():

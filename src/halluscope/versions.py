@@ -19,7 +19,7 @@ STAGE_VERSIONS = {
     "alti": 1,
     "comet": 1,
     "cometkiwi": 1,
-    "alignment": 1,
+    "alignment": 2,
     "traits": 1,
     "detect": 1,
     "aggregate": 1,

@@ -12,6 +12,7 @@ from halluscope.aggregate.display import Row
 from halluscope.languages import Direction, Language
 from halluscope.report import marks
 from halluscope.traits.toxicity import toxic_words
+from halluscope.words import unescaped
 
 Card = dict[str, Any]
 Text = dict[str, Any]
@@ -98,6 +99,6 @@ def _highlights(text: str, row: Row, language: Language) -> Text:
     marked, shares = row.get("check_marked") or row.get("marked"), row.get("source_shares")
     return {
         "repeated": marks.repeats(text, language.word_length),
-        "unsupported": marks.bracketed(text, marked) if marked else [],
+        "unsupported": marks.bracketed(text, marked) if marked and unescaped(text) == text else [],
         "shades": marks.shades(text, row["output_tokens"] or [], shares) if shares else [],
     }
