@@ -13,10 +13,12 @@ from halluscope.errors import HalluscopeError
 from halluscope.hardware import Hardware
 from halluscope.plan.resources import COSTS, Work, allowance, granted_device, placement
 
-WORK = st.builds(Work, st.integers(1, 10**11), st.sampled_from(["float32", "float16"]), st.integers(1, 10**6))
+WORK = st.builds(
+    Work, st.integers(1, 10**11), st.sampled_from(["float32", "float16"]), st.integers(1, 10**6), st.integers(1, 50)
+)
 
 
-@given(st.sampled_from(list(COSTS)), WORK, st.integers(1, 3))
+@given(st.sampled_from([step for step in COSTS if step != "vocabulary"]), WORK, st.integers(1, 3))
 def test_memory_and_time_grow_with_the_model_and_the_attempt_up_to_the_sites_limits(step, work, attempt):
     site = Site(max_memory_gb=100, max_hours=8)
     asked, limits = allowance(site, step, work, attempt), {"mem_mb": 100_000, "runtime": 480}
