@@ -50,6 +50,15 @@ def job_threads(wildcards):
     return launch.site.threads if on_cluster() else workflow.cores
 
 
+def in_training(key):
+    return launch.trained.missing[key].model
+
+
+def training_threads(wildcards):
+    """Models train faster side by side than in turn. The number holds from run to run, as the last digits depend on it."""
+    return launch.site.threads if on_cluster() else max(1, workflow.cores // len(set(launch.trained.keys.values())))
+
+
 def run_work(metric=None, **wildcards):
     """A job's run, and how many texts it has at most."""
     run = jobs.run_of(**wildcards)

@@ -15,15 +15,6 @@ ruleorder: corpus_segments > segments
 ruleorder: publish > fetch_model
 
 
-def in_training(key):
-    return launch.trained.missing[key].model
-
-
-def training_threads(wildcards):
-    """Models train faster side by side than in turn. The number holds from run to run, as the last digits depend on it."""
-    return launch.site.threads if on_cluster() else max(1, workflow.cores // len(set(launch.trained.keys.values())))
-
-
 rule fetch_corpus:
     output:
         paths.BITEXT,
