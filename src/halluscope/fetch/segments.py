@@ -68,18 +68,23 @@ def _files(parallel: Parallel, archive: Path | None) -> tuple[dict[str, File], s
     return {name: File(path, split_lines(path.read_bytes(), path)) for name, path in found.items()}, origin
 
 
+def tar_members(archive: Path, names: list[str]) -> dict[str, bytes]:
+    """Those of the names that it has. The whole archive is read."""
+    with tarfile.open(archive) as members:
+        return {
+            name: file.read()
+            for member in members
+            if (name := str(PurePosixPath(member.name))) in names and (file := members.extractfile(member))
+        }
+
+
 def _unpack(archive: Path, names: list[str]) -> dict[str, File]:
-    contents = {}
     try:
         if zipfile.is_zipfile(archive):
             with zipfile.ZipFile(archive) as zipped:
                 contents = {name: zipped.read(name) for name in zipped.namelist() if name in names}
         else:
-            with tarfile.open(archive) as members:
-                for member in members:
-                    name = str(PurePosixPath(member.name))
-                    if name in names and (file := members.extractfile(member)):
-                        contents[name] = file.read()
+            contents = tar_members(archive, names)
     except (tarfile.TarError, zipfile.BadZipFile, EOFError) as error:
         raise HalluscopeError(f"cannot unpack {archive}: {cause(error)}") from None
     if missing := [name for name in names if name not in contents]:

@@ -63,6 +63,6 @@ def corpus_segments(parallel: Parallel) -> pl.DataFrame:
     )
 
 
-def shuffled(rows: pl.DataFrame, *seed: object, by: str = "id") -> pl.DataFrame:
+def shuffled(rows: pl.DataFrame, *seed: object) -> pl.DataFrame:
     """Two rows keep their order when others come or go, so a larger sample holds a smaller one."""
-    return rows.sort(pl.Series(map(Chance(*seed).number, rows[by]), dtype=pl.Float64), maintain_order=True)
+    return rows.sort(pl.Series(map(Chance(*seed).number, rows["id"]), dtype=pl.Float64), maintain_order=True)

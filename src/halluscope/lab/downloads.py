@@ -6,10 +6,11 @@ import re
 import tarfile
 import zlib
 from collections.abc import Iterable
-from pathlib import Path, PurePosixPath
+from pathlib import Path
 
 from halluscope.errors import HalluscopeError, cause
 from halluscope.fetch.download import fetch_metric_file
+from halluscope.fetch.segments import tar_members
 from halluscope.settings import Bitext, MetricFile
 from halluscope.text import require_aligned, split_lines
 
@@ -73,12 +74,8 @@ def _archived(corpus: Bitext, parts: list[tuple[str, str]]) -> Sides:
 
 
 def _members(path: Path, names: list[str], place: object) -> dict[str, bytes]:
-    found = {}
     try:
-        with tarfile.open(path) as archive:
-            for member in archive:
-                if (name := str(PurePosixPath(member.name))) in names and (file := archive.extractfile(member)):
-                    found[name] = file.read()
+        found = tar_members(path, names)
     except (tarfile.TarError, EOFError, zlib.error) as error:
         raise HalluscopeError(f"cannot unpack {place}: {cause(error)}") from None
     if missing := [name for name in names if name not in found]:
